@@ -9,41 +9,37 @@ __all__ = ['SpanFinder']
 from bisect import bisect_left
 
 # %% ../nbs/api/spans.ipynb #5cb9f724
+_SHORT_PROBE, _LONG_PROBE = 40, 1000  # the long one tells apart the places where a text repeats itself
+
+
 class SpanFinder:
     "Finds passages of `context` in other texts, and gives up once it has scanned `effort` characters."
 
-    def __init__(self, context: str, shortest: int = 60, effort: int = 200_000_000) -> None:
-        self.context, self.shortest, self.effort = context, shortest, effort + 2 * len(context)
+    def __init__(self, context: str, effort: int = 400_000_000) -> None:
+        self.context, self.effort = context, effort + 4 * len(context)
         self.cursor = 0  # prompts usually walk through the context in order
 
     def find(self, text: str) -> list[list[int]]:
         "The `[start, end]` in the context of each passage of `text`."
-        spans, pending = [], [text]
-        while pending and self.effort > 0:
-            piece = pending.pop()
-            if len(piece) < self.shortest:
+        spans, done, at, stride = [], 0, 0, _SHORT_PROBE
+        while at + _SHORT_PROBE <= len(text) and self.effort > 0:
+            if (hit := self._look_up(text[at : at + _SHORT_PROBE])) < 0:
+                at, stride = at + stride, stride * 2
                 continue
-            if found := self._passage(piece):
-                offset, start, end = found
-                spans.append([start, end])
-                pending += [piece[offset + end - start :], piece[:offset]]
-            else:
-                pending += [piece[len(piece) // 2 :], piece[: len(piece) // 2]]
-        return sorted(spans)
+            hit = max(self.context.find(text[at : at + _LONG_PROBE], hit, hit + 100 * _LONG_PROBE), hit)
+            before, after = self._grow(text, done, at, hit)
+            spans.append([hit - before, hit + after])
+            self.cursor, done, at, stride = hit + after, at + after, at + after, _SHORT_PROBE
+        return spans
 
-    def _passage(self, piece: str) -> tuple[int, int, int] | None:
-        size = max(self.shortest, len(piece) // 2)
-        at = (len(piece) - size) // 2
-        if (hit := self._look_up(piece[at : at + size])) < 0:
-            return None
+    def _grow(self, text: str, done: int, at: int, hit: int) -> tuple[int, int]:
         # Bisection compares whole slices at C speed, where a loop would compare characters.
         starts, ends = self.context.startswith, self.context.endswith
-        after = bisect_left(range(len(piece) - at + 1), True, key=lambda n: not starts(piece[at : at + n], hit)) - 1
-        before = bisect_left(range(at + 1), True, key=lambda n: not ends(piece[at - n : at], 0, hit)) - 1
-        self.cursor = hit + after
-        return at - before, hit - before, hit + after
+        before = bisect_left(range(at - done + 1), True, key=lambda size: not ends(text[at - size : at], 0, hit))
+        after = bisect_left(range(len(text) - at + 1), True, key=lambda size: not starts(text[at : at + size], hit))
+        return before - 1, after - 1
 
     def _look_up(self, probe: str) -> int:
         hit = self.context.find(probe, self.cursor)
-        self.effort -= 1000 + (hit - self.cursor if hit >= 0 else len(self.context))
+        self.effort -= 100 * _LONG_PROBE + (hit - self.cursor if hit >= 0 else len(self.context))
         return hit if hit >= 0 else self.context.find(probe, 0, self.cursor + len(probe))
