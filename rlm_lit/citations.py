@@ -6,6 +6,7 @@
 __all__ = ['cite']
 
 # %% ../nbs/api/citations.ipynb #01108c0b
+import json
 import re
 from collections.abc import Iterator
 from datetime import date
@@ -13,7 +14,7 @@ from typing import Any
 
 from .context import Material
 from .readers.documents import Documents, places
-from .readers.fingerprint import is_instance
+from .readers.fingerprint import is_instance, json_sha256
 from .readers.text import TextFile, pieces_of
 from .records import Citation
 
@@ -70,6 +71,8 @@ def _values(data: Any, seen: set[int]) -> Iterator[Any]:
 
 def _in_data(data: Any, quote: str) -> Citation | None:
     expression = _expression(quote)
+    if '":' in quote and json_sha256(data) and expression.search(json.dumps(data, ensure_ascii=False)):
+        return Citation(quote)
     for value in _values(data, set()):
         if isinstance(value, str):
             if expression.search(value):

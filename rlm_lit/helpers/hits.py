@@ -31,7 +31,7 @@ class Hit(str):
     @property
     def text(self) -> str:
         "The passage as a plain str."
-        return self[:]
+        return super().__str__()
 
     def group(self, number: int = 0) -> str | None:
         "The match, or a group of the regular expression."
@@ -40,15 +40,11 @@ class Hit(str):
     def __getitem__(self, key: Any) -> Any:
         return getattr(self, key) if isinstance(key, str) else super().__getitem__(key)
 
-    def _shown(self, passage: str) -> str:
-        place = Place(self.file, self.line, self.page) if self.item is None else f"context[{self.item!r}]"
-        return f"{place}: {' '.join(passage.split())}"
-
-    def __str__(self) -> str:
-        return self._shown(self.text)
-
     def __repr__(self) -> str:
-        return self._shown(self.preview)
+        place = Place(self.file, self.line, self.page) if self.item is None else f"context[{self.item!r}]"
+        return f"{place}: {' '.join(self.preview.split())}"
+
+    __str__ = __repr__
 
 # %% ../../nbs/api/helpers/hits.ipynb #82aa2526
 def _passage(text: str, part: Part, start: int, end: int, reach: int) -> tuple[int, int]:
@@ -71,7 +67,8 @@ def _preview(passage: str, start: int, end: int, width: int) -> str:
         after = re.sub(r"\s\S{0,30}\Z", "", after) + "…"
     return before + passage[start:end] + after
 
-# %% ../../nbs/api/helpers/hits.ipynb #cfb005f6
+# %% ../../nbs/api/helpers/hits.ipynb #050382a4
+_ENTRIES = re.compile(r"(?:(?:[^\d\n]{0,12}\d){6}.{0,2000}(?:\n|\Z)){2}|(?:[^\d\n]{0,12}\d){6}.{0,2000}\n?\Z")
 Span = tuple[int, int, tuple[str | None, ...]]
 
 
@@ -79,14 +76,17 @@ def hits_at(text: str, keys: list[Any] | None, spans: list[Span], reach: int) ->
     "A hit for each (start, end, groups), given in rising order. `keys` name the lines of a text made from items."
     for (start, end, groups), place in zip(spans, places(text, (span[0] for span in spans)), strict=True):
         line_start = text.rfind("\n", max(0, start - 2000), start) + 1 or max(0, start - 2000)
-        line_text = text[line_start:end] + text[end : end + 2000].partition("\n")[0]
+        line_end = text.find("\n", end, end + 2000)
+        line_text = text[line_start : end + 2000 if line_end < 0 else line_end]
         part = Part(None, None, 0, line_start, line_start + len(line_text)) if keys else part_at(text, start)
         left, right = _passage(text, part, start, end, reach)
         hit = Hit(text[left:right])
         hit.match, hit.start, hit.end, hit.groups, hit.line_text = text[start:end], start, end, groups, line_text
         hit.file, hit.line, hit.page = place
         hit.item = keys[place.line - 1] if keys and place.line else None
-        hit.preview = _preview(hit.text, start - left, end - left, reach)
+        if reach <= 200 and _ENTRIES.match(text, line_start):
+            left, right = max(left, line_start), min(right, line_start + len(line_text))
+        hit.preview = _preview(text[left:right], start - left, end - left, reach)
         yield hit
 
 # %% ../../nbs/api/helpers/hits.ipynb #8769811b

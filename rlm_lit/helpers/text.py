@@ -57,7 +57,7 @@ def _word_spans(text: str, words: list[str], most: int = 2000) -> dict[str, list
         # Lowering first is several times faster than ignoring case. Only İ would change the offsets.
         lowered = piece.replace("İ", "i").lower()
         for word, found in spans.items():
-            matches = islice(re.finditer(rf"{word}(?<!\w{word})\w*", lowered), most - len(found))
+            matches = islice(re.finditer(rf"{word}(?<!\w{word})\w{{0,3}}\b", lowered), most - len(found))
             found += [(offset + match.start(), offset + match.end()) for match in matches]
         offset += len(piece)
     return spans
@@ -66,7 +66,7 @@ def _word_spans(text: str, words: list[str], most: int = 2000) -> dict[str, list
 def _nearest(text: str, words: list[str], reach: int = 100) -> list[tuple[int, int]]:
     "Up to three words in `text` that have the most of `words` around them, best first."
     spans = _word_spans(text, words)
-    weights = {re.compile(rf"\b{word}"): 1 + 1 / math.log2(2 + len(spans[word])) for word in words}
+    weights = {re.compile(rf"\b{word}\w{{0,3}}\b"): 1 + 1 / math.log2(2 + len(spans[word])) for word in words}
 
     def score(span: tuple[int, int]) -> float:
         passage = text[max(0, span[0] - reach) : span[1] + reach].lower()
@@ -122,9 +122,9 @@ class Chunk(str):
 
 # %% ../../nbs/api/helpers/text.ipynb #1e1aa5dc
 def _split(text: str, size: int, overlap: int) -> list[str]:
-    import semchunk
+    from semchunk.semchunk import chunk
 
-    return list(map(str, semchunk.chunk(text, size, len, memoize=False, overlap=overlap or None)))
+    return list(map(str, chunk(text, size, len, memoize=False, overlap=overlap or None)))
 
 
 def _split_documents(documents: Documents, size: int, overlap: int) -> Iterator[str]:

@@ -15,12 +15,13 @@ from ..errors import InputError
 
 # %% ../../nbs/api/readers/columns.ipynb #2d94ea4e
 MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"}
-_PLACEHOLDERS = {"-", "–", "—", "?", "None"}  # missing among numbers, but values in a column of text
+# These are missing among numbers, but are values in a column of text.
+_PLACEHOLDERS = {"-", "–", "—", "?", "None", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}
 
 
 def _number(decimal: str, thousands: str) -> re.Pattern[str]:
     whole = rf"(0|[1-9][0-9]{{0,14}}|[1-9][0-9]{{0,2}}([{thousands} '’\xa0\u202f][0-9]{{3}}){{1,4}})"
-    return re.compile(rf"[-+−]?({whole}([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eE][-+]?[0-9]+)?")
+    return re.compile(rf"[-+−]?(inf|{whole}([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eE][-+]?[0-9]+)?")
 
 
 _NUMBERS = {".": _number(".", ","), ",": _number(",", ".")}

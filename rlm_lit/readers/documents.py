@@ -59,9 +59,8 @@ class Place(NamedTuple):
     page: int | None
 
     def __str__(self) -> str:
-        return ", ".join(
-            filter(None, [self.file, self.page and f"page {self.page}", self.line and f"line {self.line}"])
-        )
+        numbers = [f"{unit} {number}" for unit, number in (("page", self.page), ("line", self.line)) if number]
+        return ", ".join(filter(None, [self.file, *numbers]))
 
 # %% ../../nbs/api/readers/documents.ipynb #a093f4f4
 def part_at(text: str, offset: int) -> Part:

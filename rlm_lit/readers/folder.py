@@ -97,7 +97,7 @@ def _read(entry: Entry) -> list[Section] | str:
     except InputError as error:
         if entry.asked:
             raise
-        return {BinaryError: "binary", TooLargeError: "too large"}.get(type(error), "cannot be read")
+        return {BinaryError: "binary", TooLargeError: "too large"}.get(type(error), "no readable text")
     return "secret" if not entry.asked and any(_PRIVATE_KEY.search(text) for _, _, text in sections) else sections
 
 # %% ../../nbs/api/readers/folder.ipynb #a8ddaad9

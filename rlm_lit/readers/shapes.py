@@ -36,9 +36,9 @@ def listed(items: Iterable[str], room: int, separator: str = ", ") -> str:
     return separator.join([*shown, f"and {len(items) - len(shown):,} more"]) if shown else shorten(whole, room)
 
 # %% ../../nbs/api/readers/shapes.ipynb #18f6a103
-def text_shape(head: str, length: int, lines: int, room: int, note: str = "") -> str:
+def text_shape(head: str, length: int, lines: int, room: int) -> str:
     "The shape of a text that starts with `head`."
-    phrase = f"a str of {counted(length, 'character')} in {counted(lines, 'line')}{note}."
+    phrase = f"a str of {counted(length, 'character')} in {counted(lines, 'line')}."
     first_lines = islice(filter(str.strip, head[:100_000].split("\n")), max(3, room // 200))
     sample = "\n".join(shorten(line, max(200, room // 3)) for line in first_lines)
     return f"{phrase} It starts:\n{sample}" if sample else phrase
@@ -120,7 +120,7 @@ def _skipped(documents: Documents, room: int) -> str:
     if not documents.skipped:
         return ""
     reasons = Counter(documents.skipped.values())
-    # The rare reasons come first: one secret matters more than a thousand binaries.
+    reasons["secret"] = 0  # secrets come first, then the rare reasons, which say more than a thousand binaries
     paths = sorted(documents.skipped, key=lambda path: reasons[documents.skipped[path]])
     return f"\nSkipped {len(paths):,}: " + listed((f"{path} ({documents.skipped[path]})" for path in paths), room)
 

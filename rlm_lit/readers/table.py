@@ -11,7 +11,9 @@ import csv
 import io
 import re
 from collections import Counter
+from itertools import compress, islice
 from pathlib import Path
+from typing import Literal
 
 import arro3.io
 import clevercsv
@@ -20,6 +22,7 @@ import python_calamine
 
 from ..errors import InputError
 from .columns import decimal_marks, with_types
+from .shapes import listed
 from .text import check_size, file_blocks, open_text, suffix_of
 
 # %% ../../nbs/api/readers/table.ipynb #fafc4f06
@@ -30,12 +33,18 @@ def _filled(row: list[str]) -> int:
     return len(row) - row.count("")
 
 
+def _numeric(row: list[str]) -> list[bool]:
+    return [bool(decimal_marks([cell])) for cell in row]
+
+
 def _header_index(rows: Rows) -> int:
     counts = [_filled(row) for row in rows[:200]] + [1]
     width = max(Counter(filter(None, counts)).items(), key=lambda pair: pair[0] * pair[1])[0]
     for index, count in enumerate(counts[:-1]):
         unnamed_first = count == width - 1 > 0 and not rows[index][0]
-        if count >= width or unnamed_first or (count > width / 2 and counts[index + 1]):
+        has_numbers = [any(_numeric(row)) for row in rows[index + 1 : index + 3]]
+        names_follow = counts[index + 1] >= width and has_numbers == [False, True]
+        if count >= width or unnamed_first or (count > width / 2 and counts[index + 1] and not names_follow):
             return index
     return next(index for index, row in enumerate(rows) if any(row))
 
@@ -62,35 +71,53 @@ def _column_names(header: list[str]) -> list[str]:
     return list(names)
 
 
+def _is_data(header: list[str], below: list[str]) -> bool:
+    "Whether a first row has numbers just where the next one does, and they are not years or a count."
+    numbers = list(compress(header, _numeric(header)))
+    years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in numbers)
+    counting = len(numbers) > 1 and all(map(str.isdecimal, numbers)) and numbers == sorted(set(numbers), key=int)
+    return _numeric(header) == _numeric(below) and not years and not counting
+
+
+def _fitted(row: list[str], width: int, where: str) -> list[str]:
+    if any(row[width:]):
+        raise InputError(f"{where}: {len(row)} cells under a header of {width}. Quote cells that hold the separator.")
+    return (row + [""] * width)[:width]
+
+
+def _notes(above: Rows, below: Rows, short: list[int]) -> list[str]:
+    notes = {
+        "above the header": " ".join(cell for row in above for cell in row if cell),
+        "left out below": " ".join(cell for row in below for cell in row if cell),
+        "rows of the file that lack cells": listed(map(str, short), 40),
+    }
+    return [f"{what}: {text}" for what, text in notes.items() if text]
+
+# %% ../../nbs/api/readers/table.ipynb #831b8b48
 def table_from(rows: Rows, name: str, decimal: str | None = ".") -> pd.DataFrame:
     "The table in `rows` of cells. `decimal` is the mark to assume where a number reads both ways."
     if not any(map(any, rows)):
         raise InputError(f"{name} is empty. Check that it is the right file.")
     start = _header_index(rows)
     end, header = _footer_index(rows, start), rows[start]
-    if all(decimal_marks([cell]) for cell in header) and not all(re.fullmatch(r"(19|20)\d\d", cell) for cell in header):
-        raise InputError(f"{name}, row {start + 1}: the header is all numbers. Add a row of column names.")
+    if _is_data(header, next(filter(any, islice(rows, start + 1, end)), [])):
+        raise InputError(f"{name}, row {start + 1} looks like data and not a header. Add a row of column names.")
     body = {number: row for number, row in enumerate(rows[start + 1 : end], start + 2) if any(row) and row != header}
-    for number, row in body.items():
-        if len(row) != len(header) and any(row[len(header) :]):
-            problem = f"{len(row)} cells under a header of {len(header)}"
-            raise InputError(f"{name}, row {number}: {problem}. Quote the cells that hold the separator.")
-    padded = [row if len(row) == len(header) else (row + [""] * len(header))[: len(header)] for row in body.values()]
-    cells = pd.DataFrame(padded, index=list(body), columns=_column_names(header), dtype=str)
+    width = len(header)
+    fitted = [row if len(row) == width else _fitted(row, width, f"{name}, row {at}") for at, row in body.items()]
+    cells = pd.DataFrame(fitted, index=list(body), columns=_column_names(header), dtype=str)
     used = [bool(title) or cells.iloc[:, index].ne("").any() for index, title in enumerate(header)]
     table = with_types(cells.loc[:, used], name, decimal).reset_index(drop=True)
-    outside = {"above the header": rows[:start], "left out below": rows[end:]}
-    notes = {where: " ".join(cell for row in part for cell in row if cell) for where, part in outside.items()}
-    table.attrs["notes"] = [f"{where}: {text}" for where, text in notes.items() if text]
+    table.attrs["notes"] = _notes(rows[:start], rows[end:], [at for at, row in body.items() if len(row) < width])
     return table
 
-# %% ../../nbs/api/readers/table.ipynb #4d4916ec
+# %% ../../nbs/api/readers/table.ipynb #d2fd833f
 MAX_TABLE_BYTES = 200_000_000
 
 
 def _csv_rows(text: str, separator: str, name: str, quoted: bool = True) -> Rows:
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     rows: Rows = []
     try:
         reader = csv.reader(io.StringIO(text), delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True)
@@ -104,7 +131,7 @@ def _csv_rows(text: str, separator: str, name: str, quoted: bool = True) -> Rows
 
 def read_csv(path: Path) -> pd.DataFrame:
     "The table in a CSV or TSV file."
-    text = open_text(path, MAX_TABLE_BYTES).read()
+    text = re.sub(r"\Asep=.\n", "\n", open_text(path, MAX_TABLE_BYTES).read())  # a hint that is meant for Excel
     sample = text[: text.rfind("\n", 0, 20_000) + 1 or 20_000]
     dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     separator = (dialect and dialect.delimiter) or ("\t" if suffix_of(path) == ".tsv" else ",")
@@ -119,6 +146,17 @@ def _cell_text(cell: object) -> str:
     return f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip()  # Excel keeps 15 digits
 
 
+def _without_remarks(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    real = {name: table for name, table in tables.items() if table.shape[1] > 1 or len(table) > 10}
+    if len(real) != 1:
+        return tables
+    [main] = real.values()
+    for name, table in tables.items():
+        if table is not main:
+            main.attrs["notes"].append(f"on sheet {name}: {' '.join(map(str, [*table, *table.iloc[:, 0]]))}")
+    return real
+
+
 def read_workbook(path: Path) -> dict[str, pd.DataFrame]:
     "The table on each sheet that is not empty, by the sheet's name."
     data = io.BytesIO(b"".join(file_blocks(path, MAX_WORKBOOK_BYTES)))
@@ -131,22 +169,24 @@ def read_workbook(path: Path) -> dict[str, pd.DataFrame]:
     tables = {name: table_from(rows, f"{path.name}, {name}") for name, rows in texts.items() if any(map(any, rows))}
     if not tables:
         raise InputError(f"{path.name} is empty. Check that it is the right file.")
-    return tables
+    return _without_remarks(tables)
 
 # %% ../../nbs/api/readers/table.ipynb #9c1abc1d
 def read_parquet(path: Path) -> pd.DataFrame:
     "The table in a Parquet file."
-    data, size = io.BytesIO(b"".join(file_blocks(path, MAX_TABLE_BYTES))), 0
+    data, size = b"".join(file_blocks(path, MAX_TABLE_BYTES)), 0
+    if not data.startswith(b"PAR1") or not data.endswith(b"PAR1", 4):
+        raise InputError(f"Cannot read {path.name}: it is cut short, or is not Parquet. Get a fresh copy.")
     try:
-        batches = arro3.io.read_parquet(data)
+        batches = arro3.io.read_parquet(io.BytesIO(data))
         columns: dict[str, list[object]] = {name: [] for name in batches.schema.names}
         for batch in batches:
             check_size(f"{path.name}, unpacked,", size := size + batch.nbytes, 3 * MAX_TABLE_BYTES)
             for name, values in columns.items():
                 values += batch[name].to_pylist()
-    except InputError:
+    except (InputError, KeyboardInterrupt):
         raise
-    except Exception as error:  # arro3 has no error type of its own
+    except BaseException as error:  # a damaged file makes arro3 panic, which is not an Exception
         raise InputError(f"Cannot read {path.name}: {error}. Check that it is a whole Parquet file.") from None
     return pd.DataFrame(columns)
 

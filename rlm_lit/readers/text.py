@@ -12,6 +12,7 @@ import gzip
 import io
 import re
 import sys
+import warnings
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -80,20 +81,32 @@ class BinaryError(InputError):
     "A file that does not hold text."
 
 
+def _check_block(block: bytes, encoding: str, name: str) -> None:
+    if b"\0" in block and not encoding.startswith(("utf-16", "utf-32")):
+        raise BinaryError(f"{name} is binary, not text: it holds NUL bytes. Export it as text, PDF or CSV.")
+    if not encoding.startswith("utf") and not block.isascii():
+        beyond_ascii = re.sub("[\0-\x7f]+", "", block.decode(errors="replace"))
+        if beyond_ascii.count("\ufffd") <= len(beyond_ascii) / 2:
+            raise InputError(f"{name} mixes UTF-8 with bytes that are not UTF-8. Save it again as UTF-8.")
+
+
 def _decode(blocks: Iterator[bytes], encoding: str, name: str) -> Iterator[str]:
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
     line, block = 1, b"start"
     while block:
         block = next(blocks, b"")
+        _check_block(block, encoding, name)
         try:
-            if b"\0" in block and not encoding.startswith(("utf-16", "utf-32")):
-                raise BinaryError(f"{name} is binary, not text: it holds NUL bytes. Export it as text, PDF or CSV.")
             piece = decoder.decode(block, final=not block)
         except UnicodeDecodeError as error:
             line += error.object[: error.start].count(b"\n")
             raise InputError(f"{name}, line {line:,}: bytes that are not {encoding}. Save it as UTF-8.") from None
+        if "\0" in piece:
+            raise BinaryError(f"{name} is binary, not text. Export it as text, PDF or CSV.")
         line += piece.count("\n")
         yield piece
+    if not encoding.startswith("utf"):
+        warnings.warn(f"A file was read as {encoding}. If its letters look wrong, save it as UTF-8.", stacklevel=1)
 
 # %% ../../nbs/api/readers/text.ipynb #32d2ac92
 def text_from(stream: BinaryIO, name: str = "Standard input") -> str:

@@ -25,6 +25,7 @@ SECRETS = GitIgnoreSpec.from_lines(
     .secrets secrets.json secrets.toml secrets.yaml secrets.yml *.tfstate *.tfstate.* *.tfvars""".split()  # noqa: SIM905
 )
 TOOL_FOLDERS = {".git", ".hg", ".svn", ".venv", ".tox", "node_modules", "__pycache__", ".ipynb_checkpoints"}
+TOOL_FOLDERS |= {"site-packages", "dist-packages", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 
 # %% ../../nbs/api/readers/walk.ipynb #1eda2946
 Rules = list[tuple[Path, GitIgnoreSpec]]
