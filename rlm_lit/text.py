@@ -26,16 +26,20 @@ class Clipped:
         self.tail = (self.tail + text[max(room, len(text) - tail_size) :])[-tail_size:]
         self.length += len(text)
 
-    def __str__(self) -> str:
-        cut = self.length - len(self.head) - len(self.tail)
-        return self.head + (f"\n[... {cut:,} characters cut ...]\n" if cut else "") + self.tail
+    def within(self, limit: int) -> str:
+        "The text so far, cut to `limit` if that is less than was kept."
+        kept, limit = self.head + self.tail, min(limit, self.limit)
+        if self.length <= limit:
+            return kept
+        tail_size = max(limit // 3, 1)
+        return f"{kept[: limit - tail_size]}\n[... {self.length - limit:,} characters cut ...]\n{kept[-tail_size:]}"
 
 
 def clip(text: str, limit: int) -> str:
     "`text`, or its head and tail if it is longer than `limit`."
     clipped = Clipped(limit)
     clipped.add(text)
-    return str(clipped)
+    return clipped.within(limit)
 
 # %% ../nbs/api/text.ipynb #c1968349
 _CHEAP = (string.ascii_letters + " ").encode()

@@ -32,6 +32,7 @@ def read_chunks(chunks: list[ChatCompletionChunk], messages: list[Message]) -> R
         return "".join(getattr(choice.delta, part, None) or "" for choice in choices)
 
     text, refusal, thinking = joined("content"), joined("refusal"), joined("reasoning_content") or joined("reasoning")
+    text = text.lstrip("\n")  # what some chat templates leave behind after the thinking
     if used := next((chunk.usage for chunk in reversed(chunks) if chunk.usage), None):
         cached = (used.prompt_tokens_details and used.prompt_tokens_details.cached_tokens) or 0
         usage = Usage(1, used.prompt_tokens - cached, used.completion_tokens, cached)
