@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Outcome', 'Message', 'Status', 'Usage', 'SubCall', 'ToolCall', 'REPLResult', 'CodeBlock', 'RLMIteration',
-           'conversation', 'Citation', 'Run']
+           'conversation', 'Citation', 'Unfinished', 'Run']
 
 # %% ../nbs/api/records.ipynb #79b96d0f
 from collections.abc import Iterable
@@ -123,6 +123,7 @@ class RLMIteration:
     thinking: str | None = None
     stop_reason: str | None = None
     prompt_reset: bool = False  # `prompt` replaces the history instead of adding to it
+    reused: bool = False  # the reply came from the log that this run resumes or forks, and was not paid for again
 
     @property
     def new_messages(self) -> list[Message]:
@@ -137,7 +138,7 @@ class RLMIteration:
     @property
     def total_usage(self) -> Usage:
         "The root reply and the sub-calls that were paid for in this turn."
-        paid = [self.usage, *(call.usage for call in self.sub_calls if not call.reused)]
+        paid = [None if self.reused else self.usage, *(call.usage for call in self.sub_calls if not call.reused)]
         return sum((usage for usage in paid if usage), Usage())
 
 # %% ../nbs/api/records.ipynb #22e8ec05
@@ -164,6 +165,14 @@ class Citation:
     page: int | None = None
 
 # %% ../nbs/api/records.ipynb #e29f6a41
+@dataclass
+class Unfinished:
+    "The turn that was under way when a run was killed, from its journal: the reply, and the calls that had returned."
+
+    iteration: RLMIteration
+    calls: list[SubCall | ToolCall] = field(default_factory=list)
+
+# %% ../nbs/api/records.ipynb #b01cbfd0
 Status = Literal["answered", "forced", "limit", "error", "interrupted", "incomplete"]
 
 
@@ -183,6 +192,7 @@ class Run:
     metadata: dict[str, Any] = field(default_factory=dict)
     log_path: Path | None = None
     children: list["Run"] = field(default_factory=list)
+    unfinished: Unfinished | None = None
 
     def messages(self, at: int | None = None) -> list[Message]:
         "What the model saw when it wrote iteration `at`, counted from 1. The default is the last."

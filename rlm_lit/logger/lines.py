@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FORMAT', 'Line', 'PROMPT_CHARS', 'Record', 'now', 'serialize', 'call_line', 'iteration_line', 'ending', 'read_call',
-           'read_iteration', 'read_run']
+           'read_iteration', 'read_journal', 'read_run']
 
 # %% ../../nbs/api/logger/lines.ipynb #49b51307
 import json
@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 from ..data import decode, describe, encode
 from ..errors import InputError
 from ..keys import redact
-from ..records import Citation, CodeBlock, REPLResult, RLMIteration, Run, SubCall, ToolCall, Usage
+from ..records import Citation, CodeBlock, REPLResult, RLMIteration, Run, SubCall, ToolCall, Unfinished, Usage
 from ..text import clip
 
 # %% ../../nbs/api/logger/lines.ipynb #08a4767e
@@ -61,8 +61,7 @@ def iteration_line(iteration: RLMIteration, number: int, whole_prompts: bool = F
         return {"code": block.code, "result": {**vars(result), "locals": about, "rlm_calls": calls}}
 
     line = {"type": "iteration", "iteration": number, "timestamp": now(), **vars(iteration)}
-    if not iteration.prompt_reset:
-        del line["prompt_reset"]
+    line = {name: value for name, value in line.items() if value or name not in ("prompt_reset", "reused")}
     return line | {"prompt": iteration.new_messages, "code_blocks": [*map(block_line, iteration.code_blocks)]}
 
 
@@ -110,8 +109,16 @@ def read_iteration(line: Line) -> RLMIteration:
     return _build(RLMIteration, line, code_blocks=blocks, usage=_usage(line.get("usage")))
 
 # %% ../../nbs/api/logger/lines.ipynb #33b0b39d
-def read_run(metadata: Line, lines: Iterable[Line], path: Path | None = None) -> Run:
-    "A run from its metadata line and its iteration lines."
+def read_journal(lines: Iterable[Line], number: int) -> Unfinished | None:
+    "What a journal holds of iteration `number`. Anything earlier is in the log already."
+    own = [line for line in lines if line["iteration"] == number]
+    replies = [read_iteration(line) for line in own if line["type"] == "reply"]
+    calls = [read_call(line) for line in own if line["type"] in ("sub_call", "tool_call")]
+    return Unfinished(replies[0], calls) if replies else None
+
+
+def read_run(metadata: Line, lines: Iterable[Line], path: Path | None = None, journal: Iterable[Line] = ()) -> Run:
+    "A run from its metadata line, its iteration lines and, if it was killed, the lines of its journal."
     if metadata["format"] > FORMAT:
         raise InputError(f"{path or 'This log'} has format {metadata['format']}. Upgrade rlm_lit to read it.")
     about = {name: decode(value) for name, value in metadata.items() if name != "type"}
@@ -124,4 +131,7 @@ def read_run(metadata: Line, lines: Iterable[Line], path: Path | None = None) ->
     run.status = last.get("status") or ("incomplete" if run.answer is None else "answered")
     run.citations = [_build(Citation, citation) for citation in last.get("citations") or ()]
     run.usage = _usage(last.get("total_usage")) or sum((iteration.total_usage for iteration in run.iterations), Usage())
+    if run.status == "incomplete" and (unfinished := read_journal(journal, len(run.iterations) + 1)):
+        paid = [call.usage for call in unfinished.calls if isinstance(call, SubCall) and call.usage and not call.reused]
+        run.unfinished, run.usage = unfinished, sum(paid, run.usage + unfinished.iteration.total_usage)
     return run
