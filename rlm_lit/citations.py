@@ -54,7 +54,7 @@ def _in_documents(documents: Documents, quote: str, source: str | None) -> Citat
 def _values(data: Any, seen: set[int]) -> Iterator[Any]:
     if is_instance(data, "pandas", "DataFrame"):
         for _, column in data.items():
-            cells = column.dropna()
+            cells = column.dropna() if column.dtype == object else column.dropna().drop_duplicates()
             for cell in cells.astype(str) if cells.dtype.kind == "M" else cells:
                 yield from _values(cell, seen)
     elif isinstance(data, dict | list | tuple | set | frozenset) or (

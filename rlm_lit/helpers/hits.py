@@ -69,6 +69,7 @@ def _preview(passage: str, start: int, end: int, width: int) -> str:
 
 # %% ../../nbs/api/helpers/hits.ipynb #050382a4
 _ENTRIES = re.compile(r"(?:(?:[^\d\n]{0,12}\d){6}.{0,2000}(?:\n|\Z)){2}|(?:[^\d\n]{0,12}\d){6}.{0,2000}\n?\Z")
+_PROSE_SUFFIXES = (".txt", ".md", ".rst", ".tex", ".pdf")
 Span = tuple[int, int, tuple[str | None, ...]]
 
 
@@ -84,7 +85,8 @@ def hits_at(text: str, keys: list[Any] | None, spans: list[Span], reach: int) ->
         hit.match, hit.start, hit.end, hit.groups, hit.line_text = text[start:end], start, end, groups, line_text
         hit.file, hit.line, hit.page = place
         hit.item = keys[place.line - 1] if keys and place.line else None
-        if reach <= 200 and _ENTRIES.match(text, line_start):
+        is_code = place.file and not place.file.lower().endswith(_PROSE_SUFFIXES)
+        if reach <= 200 and (is_code or _ENTRIES.match(text, line_start)):
             left, right = max(left, line_start), min(right, line_start + len(line_text))
         hit.preview = _preview(text[left:right], start - left, end - left, reach)
         yield hit

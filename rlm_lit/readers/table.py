@@ -42,9 +42,9 @@ def _header_index(rows: Rows) -> int:
     width = max(Counter(filter(None, counts)).items(), key=lambda pair: pair[0] * pair[1])[0]
     for index, count in enumerate(counts[:-1]):
         unnamed_first = count == width - 1 > 0 and not rows[index][0]
-        has_numbers = [any(_numeric(row)) for row in rows[index + 1 : index + 3]]
-        names_follow = counts[index + 1] >= width and has_numbers == [False, True]
-        if count >= width or unnamed_first or (count > width / 2 and counts[index + 1] and not names_follow):
+        below = list(islice(filter(any, islice(rows, index + 1, None)), 2))
+        names_follow = [any(_numeric(row)) for row in below] == [False, True] and _filled(below[0]) >= width
+        if unnamed_first or (count > width / 2 and (count < width) + (not counts[index + 1]) + names_follow < 2):
             return index
     return next(index for index, row in enumerate(rows) if any(row))
 
