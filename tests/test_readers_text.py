@@ -61,8 +61,9 @@ def test_colour_codes_are_text(saved):
         (NOTE.encode() * 5 + b"caf\xe9\n" + NOTE.encode(), "UTF-8"),
         (NOTE.encode() * 30_000 + b"caf\xe9 noir\n", "line 60,001"),
         (NOTE.encode("utf-16")[:-1], "utf-16"),
+        ("The café opens at 9.\0\nZoë has the key.\n\nBye\n".encode(), "NUL"),
     ],
-    ids=["binary", "mixed", "late damage", "cut short"],
+    ids=["binary", "mixed", "late damage", "cut short", "stray NUL"],
 )
 def test_damage_is_refused(saved, data, cause):
     with pytest.raises(InputError, match=cause):

@@ -82,7 +82,9 @@ class BinaryError(InputError):
 
 
 def _check_block(block: bytes, encoding: str, name: str) -> None:
-    if b"\0" in block and not encoding.startswith(("utf-16", "utf-32")):
+    # With no byte-order mark, only a good share of NULs makes UTF-16 believable.
+    wide = encoding in ("utf-16", "utf-32") or (encoding.startswith("utf-16") and block.count(0) > len(block) / 8)
+    if b"\0" in block and not wide:
         raise BinaryError(f"{name} is binary, not text: it holds NUL bytes. Export it as text, PDF or CSV.")
     if not encoding.startswith("utf") and not block.isascii():
         beyond_ascii = re.sub("[\0-\x7f]+", "", block.decode(errors="replace"))
