@@ -26,10 +26,8 @@ class Entity:
     def name(self) -> str:
         "The short identifier, behind the label if that says something more."
         identifier = self.curie or self.uri
-        if (
-            identifier.partition(":")[2].casefold() == self.label.replace(" ", "").casefold()
-            or identifier == self.label
-        ):
+        label = "".join(self.label.casefold().split())
+        if label in (identifier.casefold().partition(":")[2], identifier.casefold().replace(":", "_")):
             return identifier
         return f"{' '.join(self.label.split())} ({identifier})"
 

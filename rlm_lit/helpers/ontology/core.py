@@ -32,11 +32,12 @@ class Ontology(TripleStore):
         sources: Sequence[str] = (),
         missing_imports: Sequence[str] = (),
         imported_triples: int = 0,
+        imported_terms: Sequence[str] = (),
         note: str = "",
     ) -> None:
         super().__init__(store, prefixes, language)
         self.sources, self.missing_imports = list(sources), list(missing_imports)
-        self.imported_triples, self.note = imported_triples, note
+        self.imported_triples, self.imported_terms, self.note = imported_triples, list(imported_terms), note
 
     def __len__(self) -> int:
         return sum(self.predicates.values()) - self.imported_triples
@@ -80,4 +81,4 @@ class Ontology(TripleStore):
 
     @cached_property
     def _summary(self) -> tuple[str, dict[str, list[str]]]:
-        return summarize(self)
+        return summarize(self, set(self.imported_terms))

@@ -18,8 +18,8 @@ from .hierarchy import properties_of
 from .links import edges_to
 from .loading import as_ontology
 from .search import resolve
-from .store import Node
-from .terms import entities, entity, members, name_of, parts, texts, words
+from .store import Node, shorten
+from .terms import entities, entity, is_opaque, members, name_of, parts, texts, words
 from rlm_lit.helpers.ontology.vocabulary import (
     EQUIVALENT_CLASS,
     OWL,
@@ -82,7 +82,8 @@ def _other_facts(ont: Ontology, node: NamedNode, term: Entity) -> dict[str, list
         value = quad.object
         prose = isinstance(value, Literal) and quad.predicate in ont.roles["definition"]
         if quad.predicate not in told and not (prose and words(ont, value).strip() == term.definition):
-            facts[name_of(ont, quad.predicate)].append(value)
+            short = shorten(ont, quad.predicate.value)
+            facts[name_of(ont, quad.predicate) if is_opaque(short) else short].append(value)
     phrases = {key: _phrases(ont, values) for key, values in facts.items()}
     return dict(sorted(phrases.items(), key=lambda item: (len(item[1][0]) > 100, item[0])))
 
@@ -110,6 +111,7 @@ def describe_entity(ont: Ontology, name: str | Entity) -> Description:
     ont = as_ontology(ont)
     node = resolve(ont, name)
     term, types, parents = entity(ont, node), ont.objects(node, TYPE), ont.objects(node, *_PARENTS)
+    applicable = list(properties_of(ont, term)) if term.kind == "class" else []
     implied = {
         "owl:NamedIndividual",
         "owl:Class",
@@ -127,7 +129,7 @@ def describe_entity(ont: Ontology, name: str | Entity) -> Description:
             **{key: _phrases(ont, ont.objects(node, predicate)) for key, predicate in _ENDS.items()},
             "synonyms": list(dict.fromkeys(text.value for text in texts(ont, node, "synonym"))),
             "children": entities(ont, ont.subjects(node, *_PARENTS)),
-            "properties": list(properties_of(ont, term)) if term.kind == "class" else [],
+            "properties": [one for one in applicable if not one.deprecated],
             "instances": entities(ont, ont.subjects(node, TYPE)),
             "disjoint_with": _phrases(ont, _disjoint(ont, node)),
             **_other_facts(ont, node, term),

@@ -18,6 +18,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
+from urllib.parse import quote
 from xml.parsers import expat
 
 from pyoxigraph import Quad, RdfFormat, parse
@@ -102,20 +103,15 @@ def _invalid(name: str, line: int | None, syntax: str, reason: str) -> InputErro
 def _owl_to_rdf(text: str, name: str, syntax: str) -> tuple[str, dict[str, str]]:
     import pyhornedowl
 
-    if syntax == "OBO" and not re.search(r"(?m)^ontology:", text):
-        # Without this header the converter drops the imports. It goes last in the header, where it moves no error.
-        header = re.match(r"(?:[^\[\n].*\n)*", text)
-        text = (
-            text
-            if not header or not text.startswith("\n", header.end())
-            else f"{header[0]}ontology: {PurePath(name).stem.replace(' ', '_')}{text[header.end() :]}"
-        )
+    # OBO may leave this header out, but without it the converter drops the imports.
+    unnamed = syntax == "OBO" and not re.search(r"(?m)^ontology:", text)
+    text = f"ontology: {quote(PurePath(name).name.partition('.')[0])}\n{text}" if unnamed else text
     try:
         owl = pyhornedowl.open_ontology_from_string(text, _OWL[syntax])
         return owl.save_to_string("rdf"), dict(iter(owl.prefix_mapping))
     except ValueError as error:
         position = re.search(r"Byte(?:Position|Span)\((\d+)", str(error))
-        line = text.encode().count(b"\n", 0, int(position[1])) + 1 if position else None
+        line = text.encode().count(b"\n", 0, int(position[1])) + 1 - unnamed if position else None
         reason = re.search(r'positives: \[(.*?)\]|"(.*?)"', str(error))
         raise _invalid(name, line, syntax, (reason[2] or f"expected {reason[1]}") if reason else str(error)) from None
 
@@ -146,6 +142,8 @@ class Document:
     def __iter__(self) -> Iterator[Quad]:
         text = _decode(self.data, self.name)
         syntax, scope = syntax_of(text, self.name), hashlib.sha256(text.encode()).hexdigest()[:8]
+        if re.match(r"(?i)\s*<(!doctype )?html[\s>]", text):
+            raise InputError(f"{self.name} is a web page, not an ontology. Download the raw file.")
         if "XML" in syntax:
             self.prefixes |= _check_xml(text, self.name)
         if syntax in _OWL:

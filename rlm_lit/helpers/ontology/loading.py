@@ -9,23 +9,22 @@ __all__ = ['load_ontology', 'as_ontology']
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 from urllib.parse import quote, unquote
 from weakref import finalize
 from xml.etree import ElementTree
 
-from pyoxigraph import NamedNode, Quad, QuerySolutions, Store
+from pyoxigraph import NamedNode, Quad, Store
 
 from ...errors import InputError
 from .core import Ontology
 from .formats import SUFFIXES, Document, suffix_of
-from .store import number_blank_nodes
+from .store import TripleStore, fill, number_blank_nodes
 from .vocabulary import OWL, TYPE, local_name
 from .web import public_url, request
 
@@ -66,21 +65,21 @@ class _Shelf:
                 self.listed[entry.get("name", "").rstrip("#/")] = folder / unquote(entry.get("uri", ""))
 
     def find(self, iri: str) -> Path | None:
-        relative = self.folder / unquote(iri.removeprefix("file:///"))
-        for path in [
+        paths = [
             self.listed.get(iri),
-            relative if iri.startswith("file:///") else None,
+            self.folder / unquote(iri.removeprefix("file:///")),
             self.folder / local_name(iri),
-        ]:
+        ]
+        for path in filter(None, paths):
             if (
-                path
-                and suffix_of(path.name) in SUFFIXES
-                and path.is_file()
+                suffix_of(path.name) in SUFFIXES
                 and path.resolve().is_relative_to(self.folder.resolve())
+                and path.is_file()
             ):
                 return path
-        alike = sorted(self.files, key=lambda path: not path.name.startswith(local_name(iri).partition(".")[0] + "."))
-        return next((path for path in alike if iri in self._declares(path)), None)
+        alike = [path for path in self.files if path.name.startswith(local_name(iri).partition(".")[0] + ".")]
+        small = [path for path in self.files if path.stat().st_size <= 5_000_000]  # a stranger is worth only a glance
+        return next((path for path in alike + small if iri in self._declares(path)), None)
 
     def _declares(self, path: Path) -> set[str]:
         if path not in self.declared:
@@ -98,12 +97,13 @@ class _Loader:
         self.prefixes: dict[str, str] = {}
         self.sources: list[str] = []
         self.imports: dict[str, Path | None] = {}  # each import, and the folder of the file that asked for it
+        self.found: set[str] = set()
         self.paths: set[Path] = set()
 
-    def add(self, source: Any, quads: Iterable[Quad], name: str, folder: Path | None = None) -> None:
-        self.store.bulk_extend(quads)
+    def add(self, quads: Iterable[Quad], prefixes: dict[str, str], name: str, folder: Path | None = None) -> None:
+        fill(self.store, quads)  # reading a document fills its prefixes
         self.sources.append(name)
-        for prefix, iri in source.prefixes.items():
+        for prefix, iri in prefixes.items():
             with suppress(ValueError):  # XML allows namespaces that are not IRIs
                 self.prefixes.setdefault(prefix, NamedNode(iri).value)
         for quad in self.store.quads_for_pattern(None, NamedNode(OWL + "imports"), None):
@@ -114,19 +114,19 @@ class _Loader:
         document = _read(path, folder)
         if path.resolve() not in self.paths:
             self.paths.add(path.resolve())
-            self.add(document, document, document.name, path.parent)
+            self.add(document, document.prefixes, document.name, path.parent)
 
     def add_source(self, source: Any) -> None:
         if isinstance(source, Ontology):
-            self.add(source, number_blank_nodes(source.store, source.sha256[:8]), "an Ontology")
+            self.add(number_blank_nodes(source.store, source.sha256[:8]), source.prefixes, "an Ontology")
         elif _is_rdflib(source):
             from rlm_lit.helpers.ontology.view import quads_of
 
-            named = SimpleNamespace(prefixes={prefix: str(iri) for prefix, iri in source.namespaces()})
-            self.add(named, number_blank_nodes(quads_of(source), f"g{len(self.sources)}"), "an rdflib graph")
+            prefixes = {prefix: str(iri) for prefix, iri in source.namespaces()}
+            self.add(number_blank_nodes(quads_of(source), f"g{len(self.sources)}"), prefixes, "an rdflib graph")
         elif isinstance(source, str) and re.match(r"(?i)https?://", source):
             document = Document(request(source, _ACCEPT)[0], public_url(source), quote(public_url(source), safe="%/:"))
-            self.add(document, document, document.name)
+            self.add(document, document.prefixes, document.name)
         elif not isinstance(source, str | os.PathLike):
             raise InputError(f"A {type(source).__name__} is not an ontology. Give a path, a URL or an rdflib graph.")
         elif (path := Path(source).expanduser()).is_dir():
@@ -135,27 +135,29 @@ class _Loader:
         else:
             self.add_file(path, path.parent)
 
-    def merge_graphs(self) -> int:
-        "Copy the named graphs into the default one, and count that."
+    def merge_graphs(self) -> TripleStore:
+        "Copy the named graphs into the default one."
         self.store.update("INSERT { ?s ?p ?o } WHERE { GRAPH ?g { ?s ?p ?o } }")
-        return int(next(cast(QuerySolutions, self.store.query("SELECT (COUNT(*) AS ?n) { ?s ?p ?o }")))[0].value)
+        return TripleStore(self.store, {})
 
-    def add_imports(self) -> list[str]:
-        "Load the imports that can be found, and list the others."
-        shelf, missing, done = cache(_Shelf), [], set[str]()
+    def imported_files(self) -> Iterator[tuple[Path, Path]]:
+        "Each file that an import means, and its folder, until loading them brings no new import."
+        shelf, done = cache(_Shelf), set[str]()
         while waiting := sorted(self.imports.keys() - done):
             done.add(iri := waiting[0])
-            if iri.rstrip("#/") in self.declared():
-                continue
-            if (folder := self.imports[iri]) and (path := shelf(folder).find(iri.rstrip("#/"))):
-                self.add_file(path, folder)
-            else:
-                missing.append(iri)
-        return [iri for iri in missing if iri.rstrip("#/") not in self.declared()]
+            if (
+                (folder := self.imports[iri])
+                and iri in self.missing()
+                and (path := shelf(folder).find(iri.rstrip("#/")))
+            ):
+                yield path, folder
+                self.found.add(iri)
 
-    def declared(self) -> set[str]:
+    def missing(self) -> list[str]:
+        "The imports that nothing loaded so far stands for."
         headers = self.store.quads_for_pattern(None, TYPE, NamedNode(OWL + "Ontology"))
-        return _declared([*headers, *self.store.quads_for_pattern(None, NamedNode(OWL + "versionIRI"), None)])
+        declared = _declared([*headers, *self.store.quads_for_pattern(None, NamedNode(OWL + "versionIRI"), None)])
+        return sorted(iri for iri in self.imports.keys() - self.found if iri.rstrip("#/") not in declared)
 
 
 _ACCEPT = "text/turtle, application/rdf+xml;q=0.9, application/trig;q=0.8, application/ld+json;q=0.7, */*;q=0.1"
@@ -172,23 +174,28 @@ def load_ontology(*sources: Any, language: str = "en") -> Ontology:
     loader = _Loader()
     for source in sources:
         loader.add_source(source)
-    if not (own := loader.merge_graphs()) and (
-        paths := [source for source in sources if isinstance(source, str | os.PathLike)]
-    ):
-        raise InputError(
-            f"{public_url(str(paths[0]))} holds no triples. Give RDF or OWL, in files such as {' '.join(SUFFIXES)}."
-        )
-    named = len(loader.sources)
-    missing = loader.add_imports()
-    imported = loader.merge_graphs() - own if len(loader.sources) > named else 0
+    own = loader.merge_graphs()
+    size = sum(own.predicates.values())
+    if not size and isinstance(sources[0], str | os.PathLike):
+        raise InputError(f"{public_url(str(sources[0]))} holds no triples. Give RDF or OWL ({' '.join(SUFFIXES)}).")
+    described = None
+    for path, folder in loader.imported_files():
+        described = described or _subjects(own)
+        loader.add_file(path, folder)
+    whole = loader.merge_graphs() if described else own
     return Ontology(
         loader.store,
         loader.prefixes,
         language,
         sources=loader.sources,
-        missing_imports=missing,
-        imported_triples=imported,
+        missing_imports=loader.missing(),
+        imported_triples=sum(whole.predicates.values()) - size,
+        imported_terms=sorted(_subjects(whole) - described) if described else (),
     )
+
+
+def _subjects(ont: TripleStore) -> set[str]:
+    return {row[0].value for row in ont.select("SELECT DISTINCT ?s { ?s ?p ?o }")}
 
 # %% ../../../nbs/api/helpers/ontology/loading.ipynb #a3c78dda
 _converted: dict[int, tuple[int, Ontology]] = {}

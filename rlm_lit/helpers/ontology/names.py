@@ -11,6 +11,8 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import cached_property
 
+from pyoxigraph import Literal, NamedNode
+
 from .store import TripleStore
 from .terms import deprecated_terms
 from .vocabulary import OBO_LABELS, fold, local_name
@@ -66,8 +68,9 @@ def _grade(words: list[str], text: str) -> Grade:
 # %% ../../../nbs/api/helpers/ontology/names.ipynb #d3c30aaf
 def _literals(ont: TripleStore, role: str) -> Iterator[tuple[str, str]]:
     for predicate in ont.roles[role]:
-        for term, text in ont.select(f"SELECT ?s ?o {{ ?s {predicate} ?o FILTER(isIRI(?s) && isLiteral(?o)) }}"):
-            yield term.value, text.value
+        for quad in ont.triples(None, predicate):
+            if isinstance(term := quad.subject, NamedNode) and isinstance(text := quad.object, Literal):
+                yield term.value, text.value
 
 
 class NameIndex:
@@ -97,21 +100,25 @@ class NameIndex:
 
     def defined(self, words: list[str]) -> dict[str, Score]:
         "The score of each term that has all of `words` in its definition."
-        starts = [f" {word}" for word in words if word.isascii()]  # some scripts put no space between words
-        rows = sorted(self.definitions.containing(words), key=lambda row: -len(row[1]))
-        return {
-            iri: (Grade.DEFINITION, len(text)) for iri, text in rows if all(start in f" {text}" for start in starts)
-        }
+        rows = list(self.definitions.containing(words))
+        for word in filter(str.isascii, words):  # some scripts put no space between words
+            spaced = f" {word}"
+            rows = [row for row in rows if spaced in row[1] or row[1].startswith(word)]
+        grade, shortest = int(Grade.DEFINITION), dict[str, Score]()
+        for iri, text in rows:
+            if iri not in shortest or len(text) < shortest[iri][1]:
+                shortest[iri] = (grade, len(text))
+        return shortest
 
     @cached_property
     def spellings(self) -> list[str]:
         "Every word of every name, and every name run together."
         return list({word for column in self.names for word in " ".join(column.texts + column.joined).split()})
 
-    def respell(self, word: str) -> str:
-        "The known spelling nearest to `word`: one slip from four letters up, two from seven, three from ten."
+    def respell(self, word: str) -> list[str]:
+        "The known spellings nearest to `word`: one slip from four letters up, two from seven, three from ten."
         from rapidfuzz import distance, process
 
         slips = 0 if word.isdigit() else min((len(word) - 1) // 3, 3)
         near = process.extract(word, self.spellings, scorer=distance.OSA.distance, score_cutoff=slips, limit=None)
-        return min(near, key=lambda hit: (hit[1], -len(hit[0]), hit[0]))[0] if near else word
+        return sorted(spelling for spelling, slips, _ in near if slips == near[0][1]) or [word]

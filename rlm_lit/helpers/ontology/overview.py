@@ -7,7 +7,7 @@ __all__ = ['main_classes', 'main_properties', 'used_properties', 'summarize', 't
 
 # %% ../../../nbs/api/helpers/ontology/overview.ipynb #184837c5
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from pyoxigraph import NamedNode
 
@@ -79,7 +79,11 @@ def _labelling(ont: TripleStore) -> list[str]:
         role: sorted(ont.roles[role], key=lambda node: -ont.predicates[node])
         for role in ("label", "definition", "synonym")
     }
-    found = [f"{role}s in {shorten(ont, nodes[0].value)}" for role, nodes in roles.items() if nodes]
+    found = [
+        f"{role}s in " + " or ".join(shorten(ont, node.value) for node in nodes[: 1 if role == "label" else 2])
+        for role, nodes in roles.items()
+        if nodes
+    ]
     if not roles["label"]:
         return ["no labels, only IRIs", *found]
     query = (
@@ -89,14 +93,15 @@ def _labelling(ont: TripleStore) -> list[str]:
     return [" ".join([found[0], *tags[:3], *["…"] * (len(tags) > 3)]), *found[1:]]
 
 
-def summarize(ont: TripleStore) -> tuple[str, dict[str, list[str]]]:
-    "A line of counts, and the overview's lists by heading."
+def summarize(ont: TripleStore, imported: Collection[str] = ()) -> tuple[str, dict[str, list[str]]]:
+    "A line of counts, and the overview's lists by heading, with `imported` terms behind the others."
     classes, properties, sizes = main_classes(ont), main_properties(ont), _counts(ont, "?thing a ?term")
+    classes, properties = (sorted(nodes, key=lambda node: node.value in imported) for nodes in (classes, properties))
     typed = "SELECT (COUNT(DISTINCT ?thing) AS ?n) {{ VALUES ?kind {{ {} }} ?thing a ?kind }}"
     instances = int(next(ont.select(typed.format(" ".join(map(str, sizes)))))[0].value)
     usage = [
-        f"{name_of(ont, kind)} ({sizes[kind]:,}): "
-        + " ".join(shorten(ont, node.value) for node in used_properties(ont, kind)[:12])
+        f"{name_of(ont, kind)} ({sizes[kind]:,})"
+        + "".join(f" {shorten(ont, node.value)}" for node in used_properties(ont, kind)[:12])
         for kind in _ranked(sizes)[:12]
     ]
     return f"{len(classes):,} classes, {len(properties):,} properties, {instances:,} instances", {

@@ -11,6 +11,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import islice, product
 from typing import Any
 
 from pyoxigraph import NamedNode
@@ -39,13 +40,14 @@ def identified(ont: Ontology, text: str) -> NamedNode | None:
 
 # %% ../../../nbs/api/helpers/ontology/search.ipynb #98f5ec79
 def _scores(index: NameIndex, words: list[str]) -> dict[str, Score]:
-    named = index.named(words)
-    scores = named | {iri: min(score, named.get(iri, score)) for iri, score in index.defined(words).items()}
-    if any(score[0] < Grade.DEFINITION for score in named.values()):
+    named, scores = index.named(words), index.defined(words)
+    scores.update({iri: score for iri, score in named.items() if score[0] < Grade.DEFINITION or iri not in scores})
+    if any(score[0] < Grade.DEFINITION and iri not in index.deprecated for iri, score in named.items()):
         return scores
-    if (respelled := [index.respell(word) for word in words]) != words:
-        scores = {iri: (Grade.TYPO, *score) for iri, score in index.named(respelled).items()} | scores
-    return scores or _partial_scores(index, respelled)
+    choices = [index.respell(word) for word in words]
+    for respelled in islice(product(*choices), 12):
+        scores = {iri: (Grade.TYPO, *score) for iri, score in index.named(list(respelled)).items()} | scores
+    return scores or _partial_scores(index, [spellings[0] for spellings in choices])
 
 
 def _partial_scores(index: NameIndex, words: list[str]) -> dict[str, Score]:
@@ -71,9 +73,9 @@ def _exactness(ont: Ontology, iri: str, text: str, preference: int) -> int:
 def _ranking(ont: Ontology, text: str) -> dict[str, Score]:
     words = fold(" ".join(text.split())).split()
     scores = _scores(ont.names, words) if words else {}
-    for iri, (grade, preference, *_) in scores.items():
-        if grade == Grade.EXACT:
-            scores[iri] = (grade, _exactness(ont, iri, text, preference), kind_of(ont, NamedNode(iri)) != "class")
+    exact = Grade.EXACT
+    for iri in [iri for iri, score in scores.items() if score[0] == exact]:
+        scores[iri] = (exact, _exactness(ont, iri, text, scores[iri][1]), kind_of(ont, NamedNode(iri)) != "class")
     return scores
 
 # %% ../../../nbs/api/helpers/ontology/search.ipynb #17f38a82
@@ -135,5 +137,7 @@ def resolve(ont: Ontology, name: Any) -> NamedNode:
 
 def suggestions(ont: Ontology, text: str) -> str:
     "A sentence that offers the terms nearest to a wrong name, if there are any."
+    if re.search(r"[:_]\d+$", text):
+        return ""  # one number is no nearer than another
     hits = search_by_label(ont, local_name(text) if ":" in text and " " not in text else text, 5)
     return f"Did you mean: {'; '.join(hit.name for hit in hits)}?" if hits else ""

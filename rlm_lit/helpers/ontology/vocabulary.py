@@ -8,6 +8,7 @@ __all__ = ['RDF', 'RDFS', 'OWL', 'XSD', 'OBO', 'BUILT_IN', 'STANDARD_PREFIXES', 
 
 # %% ../../../nbs/api/helpers/ontology/vocabulary.ipynb #57cddd28
 import re
+import string
 import unicodedata
 from collections.abc import Sequence
 from urllib.parse import unquote
@@ -48,7 +49,7 @@ ROLES = {
     "label": ["label", "prefLabel", "name", "title"],
     "synonym": [
         *["altLabel", "hiddenLabel", "alternateName", "synonym", "hasSynonym", "IAO_0000118", "shorthand"],
-        *["hasExactSynonym", "hasRelatedSynonym", "hasBroadSynonym", "hasNarrowSynonym", "hasAlternativeId"],
+        *["hasExactSynonym", "hasRelatedSynonym", "hasBroadSynonym", "hasNarrowSynonym"],
     ],
     "definition": ["definition", "IAO_0000115", "IAO_0000600", "description", "comment"],
     "deprecated": ["deprecated"],
@@ -66,11 +67,16 @@ def local_name(iri: str) -> str:
     return unquote(iri[max(iri.rfind("#"), iri.rfind("/")) + 1 or iri.rfind(":") + 1 :])
 
 # %% ../../../nbs/api/helpers/ontology/vocabulary.ipynb #b20b7685
+_PUNCTUATION = bytes.maketrans((string.punctuation + "\t\r").encode(), b" " * (len(string.punctuation) + 2))
+
+
 def fold(text: str) -> str:
     "Each line of `text` as plain lower-case words with one space between them."
-    text = re.sub(r"[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", text))
+    if not text.isascii():
+        text = re.sub(r"[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", text))
+        text = re.sub(r"[^\x00-\x7f\w]+", " ", text)
     text = re.sub(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))", lambda capital: " " + capital[0], text)
-    text = re.sub(r"[^\w \n]+", " ", text.casefold()).replace("_", " ")
+    text = text.casefold().encode().translate(_PUNCTUATION).decode()  # many times faster than a pattern
     return re.sub(r"  +", " ", text).replace(" \n", "\n").replace("\n ", "\n").strip(" ")
 
 # %% ../../../nbs/api/helpers/ontology/vocabulary.ipynb #5e6d7a74

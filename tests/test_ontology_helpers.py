@@ -1,0 +1,133 @@
+"Search, description and navigation on the shapes that real ontologies take."
+
+from pathlib import Path
+
+import pytest
+
+from rlm_lit.errors import InputError
+from rlm_lit.helpers.ontology import (
+    describe_entity,
+    find_path,
+    load_ontology,
+    properties_of,
+    related,
+    search_by_label,
+    sparql,
+    subclasses,
+    superclasses,
+)
+from rlm_lit.helpers.ontology.vocabulary import STANDARD_PREFIXES
+
+OPTICS = Path(__file__).parent / "data/ontologies/optics.obo"
+
+
+@pytest.fixture
+def turtle(tmp_path):
+    def load(text, **options):
+        prefixes = STANDARD_PREFIXES | {"": "https://example.org/"}
+        path = tmp_path / "a.ttl"
+        path.write_text("".join(f"@prefix {name}: <{iri}> .\n" for name, iri in prefixes.items()) + text, "utf-8")
+        return load_ontology(path, **options)
+
+    return load
+
+
+def labels(terms):
+    return [term.label for term in terms]
+
+
+def test_obo_synonyms_and_deprecated_terms():
+    ont = load_ontology(OPTICS)
+    hits = search_by_label(ont, "mirror")
+    assert labels(hits) == ["mirror", "flat mirror", "obsolete mirror blank"]
+    assert "deprecated, replaced by mirror (OPT:0000002)" in repr(hits)
+    assert describe_entity(ont, "speculum").restrictions == ["part of (BFO:0000050) some tube assembly (OPT:0000003)"]
+    assert len(sparql(ont, "SELECT * { ?c rdfs:subClassOf+ OPT:0000001 }")) == 2
+
+
+def test_part_of_through_restrictions():
+    ont = load_ontology(OPTICS)
+    assert labels(related(ont, "flat mirror", "part_of")) == ["tube assembly"]
+    assert labels(related(ont, "mirror", "part_of", transitive=True)) == ["telescope", "tube assembly"]
+    parts = related(ont, "telescope", "part_of", transitive=True, inverse=True)
+    assert labels(parts) == ["flat mirror", "mirror", "tube assembly"]
+    assert [link.predicate.label for link in find_path(ont, "mirror", "telescope")] == ["part of", "part of"]
+
+
+def test_only_and_not_are_no_relation(turtle):
+    ont = turtle(""":A rdfs:subClassOf [ owl:onProperty :p ; owl:allValuesFrom :B ],
+        [ owl:complementOf [ owl:onProperty :p ; owl:someValuesFrom :B ] ] .""")
+    assert related(ont, "A", "p") == related(ont, "B", "p", inverse=True) == []
+
+
+def test_a_deprecated_exact_match_past_the_limit_is_still_told(turtle):
+    ont = turtle(":Lens owl:deprecated true . :LensCap a owl:Class . :LensHood a owl:Class .")
+    hits = search_by_label(ont, "lens", limit=2)
+    assert labels(hits) == ["LensCap", "LensHood"] and ":Lens [resource, deprecated]" in repr(hits)
+
+
+def test_a_typo_in_the_ontology_does_not_hide_the_right_word(turtle):
+    ont = turtle(":temperature a owl:Class . :temparatureUnit a owl:Class .")
+    assert labels(search_by_label(ont, "temprature")) == ["temperature", "temparatureUnit"]
+
+
+def test_languages_and_scripts(turtle):
+    ont = turtle(':Star rdfs:label "Stern"@de-AT, "恒星"@ja, "Звезда"@ru . :Moon rdfs:label "Lua"@pt .', language="de")
+    assert [search_by_label(ont, text)[0].label for text in ["星", "ЗВЕЗДА", "lua"]] == ["Stern", "Stern", "Moon"]
+    assert search_by_label(ont, "?!") == search_by_label(ont, "") == []
+
+
+def test_ambiguous_label_lists_candidates(turtle):
+    ont = turtle(':P1 rdfs:label "Mercury" . :E80 rdfs:label "Mercury" .')
+    with pytest.raises(InputError, match=r"ambiguous.*:E80.*:P1"):
+        describe_entity(ont, "Mercury")
+
+
+@pytest.mark.parametrize(
+    ("expression", "phrase"),
+    [
+        ("[ owl:onProperty :p ; owl:minQualifiedCardinality 2 ; owl:onClass :B ]", "p min 2 B"),
+        ("[ owl:onProperty [ owl:inverseOf :p ] ; owl:hasValue :b ]", "inverse p value b"),
+        ("[ owl:onProperty :p ; owl:hasSelf true ]", "p Self"),
+        ("[ owl:intersectionOf (:B [ owl:unionOf (:C [ owl:complementOf :D ]) ]) ]", "B and (C or not D)"),
+        ("[ owl:oneOf (:a :b) ]", "{a, b}"),
+        (
+            "[ owl:onDatatype xsd:int ; owl:withRestrictions ([xsd:minInclusive 1] [xsd:maxExclusive 9]) ]",
+            "xsd:int[>= 1, < 9]",
+        ),
+        ("_:loop . _:loop :p _:loop", "[p […]]"),
+        ("_:list . _:list rdf:first :a ; rdf:rest _:list", "(a)"),
+    ],
+)
+def test_blank_nodes_in_words(turtle, expression, phrase):
+    assert describe_entity(turtle(f":A owl:equivalentClass {expression} ."), "A").equivalent_to == [phrase]
+
+
+def test_cycles(turtle):
+    ont = turtle(":A rdfs:subClassOf :B, :A . :B rdfs:subClassOf :C . :C rdfs:subClassOf :A . :Z a owl:Class .")
+    assert labels(superclasses(ont, "A", True)) == labels(subclasses(ont, "A", True)) == ["B", "C"]
+    assert "4 classes" in ont.overview(450)
+    assert find_path(ont, "A", "Z") == []
+
+
+def test_properties_from_every_kind_of_domain(turtle):
+    ont = turtle(""":Child rdfs:subClassOf :Parent ; sh:property [ sh:path :shaped ] .
+        :included schema:domainIncludes :Parent, :Other . :narrower rdfs:subPropertyOf :included .
+        :either rdfs:domain [ owl:unionOf (:Child :Other) ] . :unrelated rdfs:domain :Other .""")
+    assert labels(properties_of(ont, "Child")) == ["either", "shaped", "included", "narrower"]
+
+
+def test_data_with_no_schema(turtle):
+    ont = turtle(':a a :Dome ; :name "North" ; :slit 3 . :b a :Dome ; :slit 4 . :c a :Pier ; :height 2 .')
+    assert labels(properties_of(ont, "Dome")) == ["name", "slit"]
+    assert ":Dome (2) :slit :name" in ont.overview(450) and "labels in :name" in ont.overview(450)
+
+
+def test_large_results_are_whole_but_print_short(turtle):
+    facts = " ".join(f':Root :note{number} "{"word " * 99}" .' for number in range(50))
+    children = " ".join(f':Root{n} rdfs:subClassOf :Root ; rdfs:comment "{"long " * 99}" .' for n in range(500))
+    ont = turtle(f':Root rdfs:subClassOf :Top ; skos:definition "{"far " * 999}" . {facts} {children}')
+    root, hits = describe_entity(ont, "Root"), search_by_label(ont, "Root", limit=100)
+    assert (len(root.children), len(root.definition), len(hits)) == (500, 3995, 100)
+    assert len(repr(root)) <= 1000 and "parents: :Top" in repr(root) and "500 in all" in repr(root)
+    assert len(repr(hits)) <= 1000 and "501 terms" in repr(hits)
