@@ -71,6 +71,7 @@ def test_xml_keeps_its_declared_encoding_entities_and_prefixes(tmp_path):
         ("a.owl", "<!DOCTYPE html>\n<html><body>Not found</body></html>", " is a web page"),
         ("a.ttl.gz", gzip.compress(b"<urn:a> <urn:b> 1 .")[:-9], " is a damaged gzip"),
         ("a.ttl", "", " holds no triples"),
+        ("a.obo", "", " holds no triples"),
     ],
 )
 def test_bad_file_is_named_in_one_line(tmp_path, name, content, message):
@@ -175,3 +176,10 @@ def test_same_output_in_any_process_and_folder(tmp_path):
 def test_relative_iris_do_not_depend_on_the_folder(tmp_path):
     first, second = (load_ontology(write(tmp_path / folder / "a.ttl", "<#a> <#b> [] .")) for folder in "xy")
     assert first.sha256 == second.sha256 != load_ontology(OBSERVATORY).sha256
+
+
+def test_obo_pasted_from_a_web_page(tmp_path):
+    ont = load_ontology(
+        write(tmp_path / "a.obo", (DATA / "optics.obo").read_text().replace("def: ", "def:\xa0").rstrip())
+    )
+    assert len(ont) == len(load_ontology(DATA / "optics.obo"))

@@ -106,8 +106,9 @@ def _owl_to_rdf(text: str, name: str, syntax: str) -> tuple[str, dict[str, str]]
     # OBO may leave this header out, but without it the converter drops the imports.
     unnamed = syntax == "OBO" and not re.search(r"(?m)^ontology:", text)
     text = f"ontology: {quote(PurePath(name).name.partition('.')[0])}\n{text}" if unnamed else text
+    text = text.replace("\xa0", " ") if syntax == "OBO" else text  # or the converter skips the line in silence
     try:
-        owl = pyhornedowl.open_ontology_from_string(text, _OWL[syntax])
+        owl = pyhornedowl.open_ontology_from_string(text.rstrip() + "\n", _OWL[syntax])
         return owl.save_to_string("rdf"), dict(iter(owl.prefix_mapping))
     except ValueError as error:
         position = re.search(r"Byte(?:Position|Span)\((\d+)", str(error))
@@ -144,6 +145,8 @@ class Document:
         syntax, scope = syntax_of(text, self.name), hashlib.sha256(text.encode()).hexdigest()[:8]
         if re.match(r"(?i)\s*<(!doctype )?html[\s>]", text):
             raise InputError(f"{self.name} is a web page, not an ontology. Download the raw file.")
+        if not text or text.isspace():
+            return
         if "XML" in syntax:
             self.prefixes |= _check_xml(text, self.name)
         if syntax in _OWL:

@@ -137,7 +137,8 @@ class _Loader:
 
     def merge_graphs(self) -> TripleStore:
         "Copy the named graphs into the default one."
-        self.store.update("INSERT { ?s ?p ?o } WHERE { GRAPH ?g { ?s ?p ?o } }")
+        if any(self.store.named_graphs()):
+            self.store.update("INSERT { ?s ?p ?o } WHERE { GRAPH ?g { ?s ?p ?o } }")
         return TripleStore(self.store, {})
 
     def imported_files(self) -> Iterator[tuple[Path, Path]]:
@@ -183,7 +184,7 @@ def load_ontology(*sources: Any, language: str = "en") -> Ontology:
         described = described or _subjects(own)
         loader.add_file(path, folder)
     whole = loader.merge_graphs() if described else own
-    return Ontology(
+    ont = Ontology(
         loader.store,
         loader.prefixes,
         language,
@@ -192,6 +193,8 @@ def load_ontology(*sources: Any, language: str = "en") -> Ontology:
         imported_triples=sum(whole.predicates.values()) - size,
         imported_terms=sorted(_subjects(whole) - described) if described else (),
     )
+    ont.predicates = whole.predicates  # already counted
+    return ont
 
 
 def _subjects(ont: TripleStore) -> set[str]:
