@@ -80,6 +80,7 @@ class ToolCall:
     result: Any = None
     error: str | None = None
     execution_time: float | None = None
+    reused: bool = False  # served from a log, and not run again
 
 # %% ../nbs/api/records.ipynb #cd4255f1
 Outcome = Literal["ok", "error", "timeout", "rolled_back", "skipped"]
@@ -97,6 +98,8 @@ class REPLResult:
     final_answer: str | None = None
     outcome: Outcome = "ok"
     tool_calls: list[ToolCall] = field(default_factory=list)
+    spans: list[list[int]] = field(default_factory=list)  # [start, end] of each part of a text context in `stdout`
+    refusals: dict[str, str] = field(default_factory=dict)  # why a request was not sent, by the request's hash
 
 
 @dataclass
@@ -124,6 +127,7 @@ class RLMIteration:
     stop_reason: str | None = None
     prompt_reset: bool = False  # `prompt` replaces the history instead of adding to it
     reused: bool = False  # the reply came from the log that this run resumes or forks, and was not paid for again
+    actor: str | None = None  # "user" if a person wrote the reply
 
     @property
     def new_messages(self) -> list[Message]:

@@ -6,6 +6,7 @@
 __all__ = ['Verdict', 'Referee']
 
 # %% ../nbs/api/turn.ipynb #12720526
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from .answers import Checked, Requirements
@@ -32,8 +33,8 @@ class Referee:
         self.must_look, self.refused = bool(requirements.materials), False
         self.seen: set[tuple[str, ...]] = set()
 
-    def act(self, iteration: RLMIteration, forced: bool = False) -> Verdict:
-        "Run the reply's cells into `iteration.code_blocks`, and judge it."
+    def act(self, iteration: RLMIteration, forced: bool = False, recorded: Sequence[CodeBlock] = ()) -> Verdict:
+        "Run the reply's cells into `iteration.code_blocks`, and judge it. `recorded` cells make no new calls."
         if self._is_refusal(iteration):
             return Verdict(notes=[feedback.REFUSED])
         cut = iteration.stop_reason == "max_tokens"
@@ -41,7 +42,7 @@ class Referee:
         blocks = iteration.code_blocks = [
             CodeBlock(code, REPLResult("", "", {}, 0.0, outcome="skipped")) for code in reply.cells
         ]
-        answer = self._run(blocks, notes, forced)
+        answer = self._run(blocks, notes, forced, recorded)
         if not answer and reply.final and (reply.final.text or reply.final.quoted):
             answer = self._read(reply.final, blocks, notes, forced)
         elif not (blocks or cut):
@@ -59,10 +60,12 @@ class Referee:
             raise RLMError("The model refused twice in a row. Reword the question, or try another model.")
         return self.refused
 
-    def _run(self, blocks: list[CodeBlock], notes: list[str], forced: bool) -> Answer | None:
+    def _run(
+        self, blocks: list[CodeBlock], notes: list[str], forced: bool, recorded: Sequence[CodeBlock]
+    ) -> Answer | None:
         printed = False
-        for block in blocks:
-            block.result, answer = self.kernel.execute(block.code)
+        for at, block in enumerate(blocks):
+            block.result, answer = self.kernel.execute(block.code, recorded[at].result if at < len(recorded) else None)
             self.must_look, printed = False, printed or bool(block.result.stdout.strip())
             if answer and (forced or not (printed and is_written_answer(block.code, answer.line))):
                 return answer
@@ -73,7 +76,7 @@ class Referee:
                 return None
             if block.result.outcome != "ok":
                 break
-        if blocks and (what := tuple(block.code + block.result.stdout for block in blocks)):
+        if what := tuple(block.code + block.result.stdout for block in blocks):
             notes += [feedback.REPEATED] if what in self.seen else []
             self.seen.add(what)
         return None

@@ -145,7 +145,7 @@ class VerbosePrinter:
             return
         if event.kind == "start":
             self._started[run.id] = time.monotonic()
-            models = dict.fromkeys((about["root_model"], about["sub_model"]))
+            models = dict.fromkeys(filter(None, (about["root_model"], about.get("sub_model"))))
             context = about["context"] and _material(about["context"])
             self.print_header(
                 run.query, None, about["max_iterations"], material=context, model=", with sub-calls to ".join(models)

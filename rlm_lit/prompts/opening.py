@@ -22,16 +22,18 @@ _RULES = """You answer a question about material that is too large to read. It i
 and you see only what your code prints.
 
 Put code in a ```repl fence and end your reply: its output comes in the next message. Variables persist, \
-a last expression is shown, and output beyond {output_chars:,} characters is cut. Expect no network and no files \
-but your own. Use code to search, filter and count, and sub-models for whatever needs reading or judgement.
-
-- llm_query(prompt) asks a sub-model, which sees only the prompt. About {prompt_chars:,} characters fit. \
-Add choices=[...] or output_type=SomeType for a checked reply.
-- llm_query_batched(prompts) asks many at once, with the same options. It is far quicker than a loop.{recursion}
-- SHOW_VARS() lists your variables.
+a last expression is shown, and output beyond {output_chars:,} characters is cut. SHOW_VARS() lists your variables. \
+Expect no network and no files but your own.
 
 To finish, call FINAL(value) in code, or, once you have seen the evidence, reply with FINAL(your answer) and no code. \
 If the material does not hold the answer, say so."""
+
+_SUB_CALLS = """
+
+Use code to search, filter and count, and sub-models for whatever needs reading or judgement.
+- llm_query(prompt) asks a sub-model, which sees only the prompt. About {prompt_chars:,} characters fit. \
+Add choices=[...] or output_type=SomeType for a checked reply.
+- llm_query_batched(prompts) asks many at once, with the same options. It is far quicker than a loop."""
 
 _RECURSION = """
 - recursive_llm(query, sub_context) hands a hard part to a copy of you with a REPL of its own; \
@@ -39,7 +41,9 @@ recursive_llm_batched(queries, sub_contexts) runs several."""
 
 _SMALL_RULES = """You answer questions about data that is loaded in a Python REPL. You cannot see the data, \
 so first reply with a short ```repl code block that prints what you need. Read its output. \
-Then reply FINAL(the answer). llm_query(prompt) asks another model to read a piece of text."""
+Then reply FINAL(the answer)."""
+
+_SMALL_SUB_CALLS = " llm_query(prompt) asks another model to read a piece of text."
 
 # %% ../../nbs/api/prompts/opening.ipynb #f274901b
 def signature(name: str, function: Callable[..., Any], typed: bool = True) -> str:
@@ -64,27 +68,43 @@ class Briefing:
     small: bool = False
     instructions: str | None = None
     finishing: str = ""  # what an answer must look like
+    cite: bool = False
+    sub_calls: bool = True
     recursion: bool = True
     output_chars: int = 10_000
     prompt_chars: int = 100_000
 
+    def rules(self) -> str:
+        "The system prompt."
+        if self.small:
+            rules = _SMALL_RULES + _SMALL_SUB_CALLS * self.sub_calls
+        else:
+            rules = (_RULES + _SUB_CALLS * self.sub_calls + _RECURSION * self.recursion).format(**vars(self))
+        return _paragraphs(rules, self.instructions)
+
+
+def _paragraphs(*parts: str | None) -> str:
+    return well_formed("\n\n".join(filter(None, parts)))
+
+# %% ../../nbs/api/prompts/opening.ipynb #71efdb8f
+def _functions(contents: Contents) -> str:
+    lines = [
+        signature(name, function, typed=not str(getattr(function, "__module__", "")).startswith("rlm_lit."))
+        for name, function in (contents.helpers | contents.tools).items()
+    ]
+    return "\n".join(["Functions:", *lines]) if lines else ""
+
 
 def opening(contents: Contents, briefing: Briefing) -> list[Message]:
     "The messages of the first request."
-    sizes = {"output_chars": briefing.output_chars, "prompt_chars": briefing.prompt_chars}
-    rules = _SMALL_RULES if briefing.small else _RULES.format(recursion=_RECURSION * briefing.recursion, **sizes)
     materials = {**({"context": contents.context} if contents.context else {}), **contents.variables}
-    parts = [f"`{name}` is {material.shape}" for name, material in materials.items()] or ["There is no `context`."]
-    if functions := contents.helpers | contents.tools:
-        is_own = {
-            name: not str(getattr(function, "__module__", "")).startswith("rlm_lit.")
-            for name, function in functions.items()
-        }
-        parts.append("\n".join(["Functions:", *(signature(name, functions[name], is_own[name]) for name in functions)]))
-    parts += [briefing.finishing, f"Question: {briefing.query}"]
-    kind = next((material.kind for material in materials.values()), None)
-    return [
-        {"role": "system", "content": well_formed("\n\n".join(filter(None, (rules, briefing.instructions))))},
-        *(worked_examples(kind, cite="quotes=" in briefing.finishing) if briefing.small else []),
-        {"role": "user", "content": well_formed("\n\n".join(filter(None, parts)))},
-    ]
+    shapes = [f"`{name}` is {material.shape}" for name, material in materials.items()] or ["There is no `context`."]
+    question = {"role": "user", "content": _paragraphs(*shapes, briefing.finishing, f"Question: {briefing.query}")}
+    examples = (
+        worked_examples(contents.materials[0], briefing.cite, briefing.sub_calls)
+        if briefing.small and materials
+        else []
+    )
+    first, *rest = [*examples, question]
+    first = {"role": "user", "content": _paragraphs(_functions(contents), first["content"])}
+    return [{"role": "system", "content": briefing.rules()}, first, *rest]

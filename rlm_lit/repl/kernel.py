@@ -9,9 +9,9 @@ __all__ = ['Answer', 'Report', 'read_report', 'Lost', 'watch', 'Kernel']
 import json
 import signal
 import time
-from collections import defaultdict, deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from queue import Empty
 from typing import Any
 
@@ -19,10 +19,12 @@ import psutil
 
 from ..data import decode
 from ..errors import InputError, RLMError
-from ..records import Outcome, REPLResult, SubCall, ToolCall
+from ..records import Outcome, REPLResult
 from .process import Launch, WorkerProcess
+from .recorded import Call, RecordedCalls
 from .services import Services
-from .traffic import Answers, Traffic
+from .traffic import Traffic
+from ..spans import SHORTEST_SPAN
 from ..text import clip, well_formed
 
 # %% ../../nbs/api/repl/kernel.ipynb #cfe7f9e3
@@ -47,6 +49,7 @@ class Report:
     locals: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     snapshot: int | None = None
+    spans: list[list[int]] = field(default_factory=list)
 
 
 def read_report(sent: dict[str, Any]) -> Report:
@@ -60,6 +63,7 @@ def read_report(sent: dict[str, Any]) -> Report:
     )
     report.locals = {text(name)[:80]: text(about)[:80] for name, about in sent.get("locals", {}).items()}
     report.notes, report.snapshot = [*map(text, sent.get("notes", []))], int(sent.get("snapshot") or 0) or None
+    report.spans = [[int(start), int(end)] for start, end in sent.get("spans", [])]
     if answer := sent.get("answer"):
         report.answer = Answer(
             text(answer["text"]), decode(answer["value"]), [*map(text, answer["quotes"])], int(answer["line"])
@@ -131,13 +135,13 @@ class Kernel:
 
     def __init__(self, launch: Launch, services: Services) -> None:
         self.launch, self.services, self.limits = launch, services, services.dispatcher.limits
-        self.on_call: Callable[[SubCall | ToolCall], object] = lambda call: None
+        self.on_call: Callable[[Call], object] = lambda call: None
         self.megabytes = self.limits.memory_mb or psutil.virtual_memory().total / 3 / 2**20
         self.cells, self.lost = 0, False
-        self._history: list[tuple[str, int, Outcome, Answers]] = []
+        self._history: list[tuple[str, int, REPLResult]] = []
         self.process = WorkerProcess(launch, services.dispatcher.check)
         try:
-            self._commit(Traffic(self.process, services, self.on_call))
+            self._commit(self._traffic())
         except Lost as lost:
             failure = self.process.failure()
             self.process.close()
@@ -146,34 +150,36 @@ class Kernel:
                 raise InputError(f"The context alone {lost}. Raise Limits(memory_mb=...).") from None
             raise failure from None
 
-    def execute(self, code: str) -> tuple[REPLResult, Answer | None]:
-        "Run a cell."
+    def execute(self, code: str, recorded: REPLResult | None = None) -> tuple[REPLResult, Answer | None]:
+        "Run a cell. Given its `recorded` result, its calls are served from that and nothing is sent."
         self.cells += 1
+        if recorded and recorded.outcome == "rolled_back":  # it changed nothing, and might hang or crash again
+            self.services.keep(recorded.rlm_calls)
+            return replace(recorded, rlm_calls=[replace(call, reused=True) for call in recorded.rlm_calls]), None
         started = time.monotonic()
-        report, traffic = self._order("cell", code, self.cells)
+        report, traffic = self._order("cell", code, self.cells, recorded=recorded)
         if report.outcome != "ok":
             self.services.keep(traffic.delivered)
-        if report.outcome != "rolled_back" and not self.launch.snapshots:
-            self._history.append((code, self.cells, report.outcome, traffic.answers))
-        limit, (stdout, stderr) = self.launch.output_chars, self.process.take_output()
-        stderr.add(("\n" if stderr.length and report.error else "") + report.error)
-        # The two streams share the limit, and an error always has room.
-        errors = stderr.within(max(limit - stdout.length, limit // 2, 1))
-        notes = [clip(note, 400) + "\n" for note in (*report.notes[:5], *traffic.notes())]
+        stdout, stderr = self._output(report, traffic)
         result = REPLResult(
-            stdout.within(max(limit - len(errors), limit // 2, 1)),
-            errors + "".join(notes),
+            stdout,
+            stderr,
             report.locals,
             time.monotonic() - started,
             sorted(traffic.sub_calls, key=lambda call: call.index),
             report.answer.text if report.answer else None,
             report.outcome,
             sorted(traffic.tool_calls, key=lambda call: call.index),
+            refusals=traffic.refusals,
         )
+        if report.outcome != "rolled_back" and not self.launch.snapshots:
+            self._history.append((code, self.cells, result))
+        if len(stdout) >= SHORTEST_SPAN and not self.lost:
+            result.spans = self.ask("spans", stdout).spans
         return result, report.answer
 
     def ask(self, order: str, *details: Any) -> Report:
-        "Give an order that only reads: `get`, `final` or `variables`."
+        "Give an order that only reads: `get`, `final`, `variables` or `spans`."
         report, _ = self._order(order, *details)
         self.process.take_output()
         return report
@@ -182,26 +188,43 @@ class Kernel:
         "Descriptions of the variables that were given or that cells have set."
         return self.ask("variables").locals
 
-    def _order(self, *order: Any) -> tuple[Report, Traffic]:
+    def _output(self, report: Report, traffic: Traffic) -> tuple[str, str]:
+        limit, (stdout, stderr) = self.launch.output_chars, self.process.take_output()
+        stderr.add(("\n" if stderr.length and report.error else "") + report.error)
+        # The two streams share the limit, and an error always has room.
+        errors = stderr.within(max(limit - stdout.length, limit // 2, 1))
+        notes = [clip(note, 400) + "\n" for note in (*report.notes[:5], *traffic.notes())]
+        return stdout.within(max(limit - len(errors), limit // 2, 1)), errors + "".join(notes)
+
+    def _order(self, *order: Any, recorded: REPLResult | None = None) -> tuple[Report, Traffic]:
         self.recover()
-        traffic = Traffic(self.process, self.services, self.on_call)
+        traffic = self._traffic(recorded, self.on_call)
         try:
             self.process.each(psutil.Process.resume)
             self.process.post(*order)
             report = watch(self.process, traffic, self.limits.cell_seconds, self.megabytes)
-            self._commit(traffic)
+            if order[0] == "cell":
+                self._commit(traffic)
+            self.process.each(psutil.Process.suspend)
         except Lost as lost:
             self.lost, report = True, Report("rolled_back", notes=[_UNDONE.format(lost)])
             self.process.kill()
         traffic.drain()
         return report, traffic
 
+    def _traffic(
+        self, recorded: REPLResult | None = None, on_call: Callable[[Call], object] = lambda call: None
+    ) -> Traffic:
+        self.services.recorded = None
+        if recorded:
+            self.services.recorded = RecordedCalls([*recorded.rlm_calls, *recorded.tool_calls], recorded.refusals)
+        return Traffic(self.process, self.services, on_call)
+
     def _commit(self, traffic: Traffic) -> None:
         process = self.process
         process.post("snapshot")
         snapshot = watch(process, traffic, 120, self.megabytes, stoppable=False).snapshot
         process.retired, process.snapshot = process.snapshot, snapshot
-        process.each(psutil.Process.suspend)
 
     def recover(self) -> None:
         "If the worker was lost, go back to the state before the cell that lost it."
@@ -212,7 +235,7 @@ class Kernel:
                 self.process.wake_snapshot()
             else:
                 self._run_again()
-            self._commit(Traffic(self.process, self.services, self.on_call))
+            self._commit(self._traffic())
         except Lost as lost:
             self.services.dispatcher.check()
             raise RLMError(f"The REPL could not be brought back after a lost cell: the attempt {lost}.") from None
@@ -221,12 +244,15 @@ class Kernel:
     def _run_again(self) -> None:
         self.process.close()
         self.process = process = WorkerProcess(self.launch, self.services.dispatcher.check)
-        for code, number, outcome, answers in self._history:
-            recorded = defaultdict(deque, {key: deque(replies) for key, replies in answers.items()})
+        kept = deepcopy(self.services.kept)
+        for code, number, result in self._history:
             process.post("cell", code, number)
-            traffic = Traffic(process, self.services, self.on_call, recorded)
-            if watch(process, traffic, 2 * self.limits.cell_seconds, self.megabytes).outcome != outcome:
+            if (
+                watch(process, self._traffic(result), 2 * self.limits.cell_seconds, self.megabytes).outcome
+                != result.outcome
+            ):
                 raise Lost(f"ran cell {number} again and it ended differently")
+        self.services.kept = kept
         process.take_output()
 
     def close(self) -> None:

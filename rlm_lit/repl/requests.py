@@ -67,7 +67,7 @@ class Requests:
         asked = [queries] * len(contexts) if isinstance(queries, str) else list(queries)
         if len(asked) != len(contexts) or not all(isinstance(query, str) and query.strip() for query in asked):
             raise ValueError("Give one query, or a list with a query for each sub-context.")
-        spans = self._spans([context if isinstance(context, str) else "" for context in contexts])
+        spans = self.spans([context if isinstance(context, str) else "" for context in contexts])
         return self.ask(
             {"kind": "child", "prompts": [*map(well_formed, asked)], "contexts": encode(contexts), "spans": spans}
         )
@@ -92,11 +92,12 @@ class Requests:
 
     def _send(self, prompts: list[str]) -> list[Any]:
         return (
-            self.ask({"kind": "llm", "prompts": [*map(well_formed, prompts)], "spans": self._spans(prompts)})
+            self.ask({"kind": "llm", "prompts": [*map(well_formed, prompts)], "spans": self.spans(prompts)})
             if prompts
             else []
         )
 
-    def _spans(self, texts: list[str]) -> list[list[list[int]]]:
+    def spans(self, texts: list[str]) -> list[list[list[int]]]:
+        "For each text, the parts of the context that it holds."
         finder = SpanFinder(self.text)
-        return [finder.find(text) for text in texts]
+        return [finder.find(text) if self.text else [] for text in texts]

@@ -13,6 +13,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +22,8 @@ from ..errors import LimitError, RLMError
 from ..keys import redact
 from ..models.model import Model, Reply
 from ..records import Run, SubCall, ToolCall, Usage
-from ..text import estimate_tokens, sha256
+from .recorded import Call, RecordedCalls, key_of
+from ..text import estimate_tokens, sha256, well_formed
 from ..threads import Desk
 
 if TYPE_CHECKING:
@@ -32,27 +34,33 @@ if TYPE_CHECKING:
 class Job:
     "A call under way, and its record."
 
-    call: SubCall | ToolCall
+    call: Call
     future: Future[Any]
-    value: Any = None  # what the cell gets
-    failure: BaseException | None = None
     started: float = field(default_factory=time.monotonic)
 
     def settle(self) -> None:
         "Fill in the record."
         call = self.call
-        call.execution_time = time.monotonic() - self.started
-        try:
-            self.value = self.future.result(timeout=0)
-            if isinstance(call, ToolCall):
-                call.result = decode(encode(self.value, otherwise=repr))  # a copy, as the tool may change its own
-            elif not call.reused:
-                _read_outcome(call, self.value)
-        except BaseException as error:
-            said = str(error) if isinstance(error, RLMError) else f"{type(error).__name__}: {error}".rstrip(": ")
-            self.failure, call.error = error, redact(said)
-        if isinstance(call, SubCall):
-            self.value = call.response
+        if not call.reused:
+            call.execution_time = time.monotonic() - self.started
+            try:
+                self._read(self.future.result(timeout=0))
+            except BaseException as error:
+                said = str(error) if isinstance(error, RLMError) else f"{type(error).__name__}: {error}".rstrip(": ")
+                call.error = redact(said)
+
+    @property
+    def value(self) -> Any:
+        "What the cell gets."
+        if isinstance(self.call, SubCall):
+            return self.call.response
+        return self.call.result if self.call.reused else self.future.result()
+
+    def _read(self, outcome: Any) -> None:
+        if isinstance(self.call, ToolCall):
+            self.call.result = decode(encode(outcome, otherwise=repr))  # a copy, as the tool may change its own
+        else:
+            _read_outcome(self.call, outcome)
 
 
 def _read_outcome(call: SubCall, outcome: Reply | Run) -> None:
@@ -84,99 +92,97 @@ class Services:
         spawn: tuple[Model, Callable[[str, Any], Run]] | None = None,  # The child's model, and how to run it
     ) -> None:
         self.dispatcher, self.desk, self.sub_model, self.tools, self.spawn = dispatcher, desk, sub_model, tools, spawn
-        self.kept: defaultdict[str | None, deque[SubCall]] = defaultdict(deque)
+        self.kept: defaultdict[str, deque[Call]] = defaultdict(deque)
+        self.recorded: RecordedCalls | None = None  # while set, nothing is sent
         self._indexes = itertools.count()
         self._children = ThreadPoolExecutor(min(dispatcher.limits.concurrency, _CHILDREN_AT_ONCE), "rlm_lit child")
 
-    def start(self, request: dict[str, Any]) -> list[Job]:
-        "Start all of a request, or raise and start none of it."
+    def read(self, request: dict[str, Any]) -> list[Call]:
+        "The blank records of a request from the worker."
         if request["kind"] == "tool":
-            return [self._tool(request["name"], request["arguments"], request["keywords"])]
-        prompts, spans = request["prompts"], request["spans"]
-        if not all(isinstance(prompt, str) for prompt in prompts):
-            raise TypeError("Prompts must be strings.")
-        spans = [[[int(start), int(end)] for start, end in found] for found in spans]
-        if request["kind"] == "child":
-            contexts = request["contexts"]
-            texts = [text if isinstance(text, str) else json.dumps(text, ensure_ascii=False) for text in contexts]
-            whole = [
-                f"{query}\n\n{text}" if text != "null" else query for query, text in zip(prompts, texts, strict=True)
-            ]
-            if self.spawn:
-                return self._spawned(self.spawn, prompts, decode(contexts), [*map(sha256, whole)], spans)
-            prompts = whole
-        return self._asked(prompts, spans)
+            return [ToolCall(0, str(request["name"]), [*decode(request["arguments"])], {**decode(request["keywords"])})]
+        is_child, calls = request["kind"] == "child" and self.spawn, list[Call]()
+        model = self.spawn[0] if self.spawn and is_child else self.sub_model
+        contexts = request.get("contexts") or [None] * len(request["prompts"])
+        for query, context, spans in zip(request["prompts"], contexts, request["spans"], strict=True):
+            text = (
+                ""
+                if context is None
+                else context
+                if isinstance(context, str)
+                else json.dumps(context, ensure_ascii=False)
+            )
+            prompt, spans = (
+                well_formed(query + (text and f"\n\n{text}")),
+                [[int(start), int(end)] for start, end in spans],
+            )
+            calls.append(
+                SubCall(0, str(model), query if is_child else prompt, prompt_sha256=sha256(prompt), spans=spans)
+            )
+        return calls
 
-    def keep(self, calls: Iterable[SubCall]) -> None:
+    def start(self, calls: list[Call], request: dict[str, Any]) -> list[Job]:
+        "Start all of a request, or raise and start none of it."
+        if self.recorded:
+            served = self.recorded.serve(calls)
+            for call in served:  # what was served again then is not on offer later
+                if call.reused and self.kept[key_of(call)]:
+                    self.kept[key_of(call)].popleft()
+            return [self._again(call, earlier) for call, earlier in zip(calls, served, strict=True)]
+        kept = {at: self.kept[key].popleft() for at, key in enumerate(map(key_of, calls)) if self.kept.get(key)}
+        contexts = decode(request["contexts"]) if request["kind"] == "child" and self.spawn else None
+        try:
+            self._admit(
+                [call for at, call in enumerate(calls) if at not in kept and isinstance(call, SubCall)],
+                contexts is not None,
+            )
+        except RLMError:
+            self.keep(kept.values())
+            raise
+        return [
+            self._again(call, kept[at])
+            if at in kept
+            else Job(replace(call, index=next(self._indexes)), self._send(call, contexts, at))
+            for at, call in enumerate(calls)
+        ]
+
+    def keep(self, calls: Iterable[Call]) -> None:
         "Hold replies that were paid for and lost."
         for call in calls:
-            if call.error is None and call.response is not None:
-                self.kept[call.prompt_sha256].append(call)
+            if call.error is None:
+                self.kept[key_of(call)].append(call)
 
     def close(self) -> None:
         "Wait for the child runs."
         self._children.shutdown()
 
-    def _tool(self, name: str, arguments: Any, keywords: Any) -> Job:
-        tool, call = (
-            self.tools[name],
-            ToolCall(next(self._indexes), name, list(decode(arguments)), dict(decode(keywords))),
-        )
-        return Job(call, self.desk.submit(lambda: tool(*decode(arguments), **decode(keywords))))
-
-    def _asked(self, prompts: list[str], spans: list[Any]) -> list[Job]:
-        if not (model := self.sub_model):
-            raise RLMError("This REPL has no sub-model. Give it one with REPL(sub_model=...).")
-        sizes = [estimate_tokens(prompt) for prompt in prompts]
-        for prompt, size in zip(prompts, sizes, strict=True):
-            if model.prompt_tokens and size > model.prompt_tokens:
-                fits = int(len(prompt) * 0.95 * model.prompt_tokens / size)
-                too_long = f"A prompt of {len(prompt):,} characters is too long for {model}"
+    def _admit(self, calls: list[SubCall], children: bool) -> None:
+        if not calls:
+            return
+        if not (model := self.spawn[0] if self.spawn and children else self.sub_model):
+            raise RLMError("There is no sub-model here, so nothing was sent. It is set with `sub_model`.")
+        inputs = [Usage(1, estimate_tokens(call.prompt)) for call in calls]
+        for call, usage in zip(calls, inputs, strict=True):
+            if model.prompt_tokens and usage.input_tokens > model.prompt_tokens:
+                fits = int(len(call.prompt) * 0.95 * model.prompt_tokens / usage.input_tokens)
+                too_long = f"A prompt of {len(call.prompt):,} characters is too long for {model}"
                 raise LimitError(f"Refused, and nothing was sent. {too_long}: about {fits:,} characters would fit.")
+        priced = map(model.priced, inputs) if self.dispatcher.limits.max_cost else inputs
+        self.dispatcher.budget.admit(len(calls), sum(priced, Usage()))
 
-        def send(at: int) -> Future[Any]:
-            return self.dispatcher.submit(model, [{"role": "user", "content": prompts[at]}])
+    def _send(self, call: Call, contexts: list[Any] | None, at: int) -> Future[Any]:
+        if isinstance(call, ToolCall):
+            arguments, keywords = deepcopy((call.arguments, call.keywords))  # the record keeps what was passed
+            return self.desk.submit(lambda: self.tools[call.name](*arguments, **keywords))
+        if self.spawn and contexts is not None:
+            return self._children.submit(copy_context().run, self.spawn[1], call.prompt, contexts[at])
+        assert self.sub_model
+        return self.dispatcher.submit(self.sub_model, [{"role": "user", "content": call.prompt}])
 
-        return self._batch(model, prompts, [*map(sha256, prompts)], spans, sizes, send)
-
-    def _spawned(
-        self,
-        spawn: tuple[Model, Callable[[str, Any], Run]],
-        queries: list[str],
-        contexts: list[Any],
-        hashes: list[str],
-        spans: list[Any],
-    ) -> list[Job]:
-        def send(at: int) -> Future[Any]:
-            return self._children.submit(copy_context().run, spawn[1], queries[at], contexts[at])
-
-        return self._batch(spawn[0], queries, hashes, spans, [*map(estimate_tokens, queries)], send)
-
-    def _batch(
-        self,
-        model: Model,
-        prompts: list[str],
-        hashes: list[str],
-        spans: list[Any],
-        sizes: list[int],
-        send: Callable[[int], Future[Any]],
-    ) -> list[Job]:
-        reused = {at: self.kept[key].popleft() for at, key in enumerate(hashes) if self.kept.get(key)}
-        fresh = [Usage(1, size) for at, size in enumerate(sizes) if at not in reused]
-        try:
-            priced = map(model.priced, fresh) if self.dispatcher.limits.max_cost else fresh
-            self.dispatcher.budget.admit(len(fresh), sum(priced, Usage()))
-        except LimitError:
-            self.keep(reused.values())
-            raise
-        jobs, ready = [], Future[Any]()
+    def _again(self, call: Call, earlier: Call) -> Job:
+        ready = Future[None]()
         ready.set_result(None)
-        for at, prompt in enumerate(prompts):
-            index = next(self._indexes)
-            if at in reused:
-                jobs.append(Job(replace(reused[at], index=index, prompt=prompt, reused=True), ready))
-            else:
-                jobs.append(
-                    Job(SubCall(index, str(model), prompt, prompt_sha256=hashes[at], spans=spans[at]), send(at))
-                )
-        return jobs
+        again = replace(earlier, index=next(self._indexes), reused=True)
+        if isinstance(again, SubCall) and isinstance(call, SubCall):  # a log holds only the ends of a long prompt
+            again.prompt, again.prompt_sha256, again.spans = call.prompt, call.prompt_sha256, call.spans
+        return Job(again, ready)

@@ -81,7 +81,7 @@ class Worker:
     def __init__(self, link: Link, values: dict[str, Any], settings: dict[str, Any]) -> None:
         self.link, self.streams = link, [os.dup(1), os.dup(2)]
         context, helpers = values.pop("context"), values.pop("the helpers")
-        requests = Requests(lambda request: self.link.ask(request), context)
+        self.requests = requests = Requests(lambda request: self.link.ask(request), context)
         reserved = {
             "context": context,
             **requests.functions(),
@@ -102,6 +102,8 @@ class Worker:
             signal.signal(signal.SIGINT, _time_is_up)
             if order == "cell":
                 return self.namespace.run(*details)
+            if order == "spans":
+                return {"spans": self.requests.spans([*details])[0]}
             if order == "variables":
                 return {"locals": self.namespace.variables()}
             value, self.namespace.answer = self.namespace.look_up(*details), None
