@@ -10,9 +10,7 @@ __all__ = ['FORMAT', 'Line', 'PROMPT_CHARS', 'Record', 'now', 'serialize', 'call
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
 from datetime import datetime
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -79,36 +77,50 @@ def ending(run: Run) -> Line:
 Record = TypeVar("Record")
 
 
-@cache
-def _field_names(kind: Any) -> frozenset[str]:
-    return frozenset(field.name for field in fields(kind))
+def _build(kind: type[Record], line: Line) -> Record:
+    import msgspec  # only readers pay for the import
+
+    return msgspec.convert(line, kind)
 
 
-def _build(kind: type[Record], line: Line, **replaced: Any) -> Record:
-    known = _field_names(kind)  # type: ignore[arg-type]
-    return kind(**{name: value for name, value in line.items() if name in known} | replaced)
-
-
-def _usage(line: Line | None) -> Usage | None:
-    return _build(Usage, line) if line else None
+def _decoded(call: ToolCall) -> ToolCall:
+    return ToolCall(**decode(vars(call)))
 
 
 def read_call(line: Line) -> SubCall | ToolCall:
     "The record that `call_line` wrote."
-    return (
-        _build(SubCall, line, usage=_usage(line.get("usage"))) if "prompt" in line else _build(ToolCall, decode(line))
-    )
+    return _build(SubCall, line) if "prompt" in line else _decoded(_build(ToolCall, line))
+
+# %% ../../nbs/api/logger/lines.ipynb #79448866
+def _tidied(line: Line) -> Line:
+    def texts(part: Line, *names: str) -> Line:
+        return part | {name: str(decode(part[name])) for name in names if part.get(name) is not None}
+
+    def tidy(result: Line) -> Line:
+        blank = {"root_model": "", "prompt": ""}
+        calls = [
+            texts({"index": index, **blank, **call}, "prompt", "response")
+            for index, call in enumerate(result.get("rlm_calls") or ())
+        ]
+        return texts(result, "final_answer") | {"rlm_calls": calls}
+
+    blocks = [block | {"result": tidy(block["result"])} for block in line["code_blocks"]]
+    prompt = [texts(message, *message) for message in line["prompt"]]
+    return texts(line, "final_answer") | {"prompt": prompt, "code_blocks": blocks}
 
 
 def read_iteration(line: Line) -> RLMIteration:
     "The record that `iteration_line` wrote."
-    blocks = []
-    for block in line["code_blocks"]:
-        calls = {name: [*map(read_call, block["result"].get(name, ()))] for name in ("rlm_calls", "tool_calls")}
-        blocks.append(CodeBlock(block["code"], _build(REPLResult, block["result"], **calls)))
-    return _build(RLMIteration, line, code_blocks=blocks, usage=_usage(line.get("usage")))
+    try:
+        iteration = _build(RLMIteration, line)
+    except ValueError:
+        iteration = _build(RLMIteration, _tidied(line))
+    for block in iteration.code_blocks:
+        if block.result.tool_calls:
+            block.result.tool_calls = [*map(_decoded, block.result.tool_calls)]
+    return iteration
 
-# %% ../../nbs/api/logger/lines.ipynb #33b0b39d
+# %% ../../nbs/api/logger/lines.ipynb #2a57e468
 def read_journal(lines: Iterable[Line], number: int) -> Unfinished | None:
     "What a journal holds of iteration `number`. Anything earlier is in the log already."
     own = [line for line in lines if line["iteration"] == number]
@@ -121,16 +133,20 @@ def read_run(metadata: Line, lines: Iterable[Line], path: Path | None = None, jo
     "A run from its metadata line, its iteration lines and, if it was killed, the lines of its journal."
     if metadata["format"] > FORMAT:
         raise InputError(f"{path or 'This log'} has format {metadata['format']}. Upgrade rlm_lit to read it.")
-    about = {name: decode(value) for name, value in metadata.items() if name != "type"}
-    run = Run(metadata["run_id"], metadata.get("query") or "", metadata=about, log_path=path)
+    about = decode(metadata) if "$type" in repr(metadata) else dict(metadata)  # the test is quicker than the walk
+    about.pop("type", None)
+    run = Run(str(about["run_id"]), str(about.get("query") or ""), metadata=about, log_path=path)
     last: Line = {}
     for last in lines:
         if last["prompt"] or last["response"]:  # a line with neither only closes the run
             run.iterations.append(read_iteration(last))
-    run.answer, run.value, run.error = last.get("final_answer"), decode(last.get("value")), last.get("error")
+    answer = last.get("final_answer")
+    run.answer, run.value = None if answer is None else str(decode(answer)), decode(last.get("value"))
+    run.error = last.get("error")
     run.status = last.get("status") or ("incomplete" if run.answer is None else "answered")
     run.citations = [_build(Citation, citation) for citation in last.get("citations") or ()]
-    run.usage = _usage(last.get("total_usage")) or sum((iteration.total_usage for iteration in run.iterations), Usage())
+    total = last.get("total_usage")
+    run.usage = _build(Usage, total) if total else sum((turn.total_usage for turn in run.iterations), Usage())
     if run.status == "incomplete" and (unfinished := read_journal(journal, len(run.iterations) + 1)):
         paid = [call.usage for call in unfinished.calls if isinstance(call, SubCall) and call.usage and not call.reused]
         run.unfinished, run.usage = unfinished, sum(paid, run.usage + unfinished.iteration.total_usage)
