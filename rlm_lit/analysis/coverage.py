@@ -73,7 +73,9 @@ def coverage(run: Run, context: Any = None) -> Coverage | None:
     "What the run showed and sent of its context. None if that is not text, or if the log cannot tell."
     about = section(run.metadata, "context")
     text = None if context is None else _text_of(context, about)
-    if text is None and not (about.get("kind") == "text" and about.get("sha256")):
+    if text is None and not (
+        about.get("kind") == "text" and about.get("sha256") and isinstance(about.get("length"), int)
+    ):
         return None
     length = about["length"] if text is None else len(text)
 

@@ -8,12 +8,11 @@ __all__ = ['Finding', 'diagnose']
 # %% ../../nbs/api/analysis/diagnose.ipynb #6e29d18b
 import ast
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..protocol import find_fences, is_written_answer, parse_reply
+from ..protocol import _parse, find_fences, is_written_answer, parse_reply
 from ..records import CodeBlock, RLMIteration, Run
 from ..text import counted
 
@@ -65,6 +64,8 @@ def _unrun(iteration: RLMIteration) -> str | None:
     "Why some code in the reply did not become a cell."
     ran = {"".join(block.code.split()) for block in iteration.code_blocks}
     for fence in find_fences(iteration.response):
+        if not fence.language and re.match(r"(repl|python)\n", fence.code):
+            return "The code never ran: its language stands below the backticks, not beside them."
         if fence.runs and not any(code and code in "".join(fence.code.split()) for code in ran):
             cut = iteration.stop_reason == "max_tokens"
             return "The token limit cut the code off." if cut else f"The code in a `{fence.language}` fence never ran."
@@ -148,11 +149,7 @@ def _could_be_batch(loop: ast.AST, askers: set[str]) -> bool:
 
 
 def _asks_in_a_loop(code: str) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            nodes = list(ast.walk(ast.parse(code)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
+    nodes = [node for statement in _parse(code) for node in ast.walk(statement)]
     askers = {"llm_query", "recursive_llm", "rlm_query"}
     askers |= {node.name for node in nodes if isinstance(node, ast.FunctionDef) and _names(node) & askers}
     return "gather" not in code and any(_could_be_batch(node, askers) for node in nodes if isinstance(node, _LOOPS))
@@ -181,6 +178,14 @@ def _cuts(run: Run) -> Iterator[Finding]:
         if at not in marked and any(_CUT_IN_PROMPT.search(told["content"]) for told in following.new_messages):
             yield Finding("cut_output", at, message)
 
+# %% ../../nbs/api/analysis/diagnose.ipynb #6e0393f7
+def _silences(run: Run) -> Iterator[Finding]:
+    for at, cell, block in _cells(run):
+        if block.result.outcome == "ok" and not (block.result.stdout or block.result.stderr):
+            match _parse(block.code)[-1:]:
+                case [ast.Expr(ast.Name() | ast.Subscript() | ast.Tuple() | ast.IfExp())]:
+                    yield Finding("silent_cell", at, "The cell ends in a bare value, but nothing was shown.", cell)
+
 # %% ../../nbs/api/analysis/diagnose.ipynb #c2594a0c
 _CACHEABLE_TOKENS = 4096  # the largest of the providers' minimum lengths
 
@@ -197,8 +202,8 @@ def _cache_misses(run: Run) -> Iterator[Finding]:
             told = True
             yield Finding("cache_miss", at, f"Nothing came from the cache, though {tokens:,} tokens were sent before.")
 
-# %% ../../nbs/api/analysis/diagnose.ipynb #556d2186
-_CHECKS = (_repeats, _standstills, _endings, _early_answers, _call_faults, _cuts, _cache_misses)
+# %% ../../nbs/api/analysis/diagnose.ipynb #a3a4ad8f
+_CHECKS = (_repeats, _standstills, _endings, _early_answers, _call_faults, _cuts, _silences, _cache_misses)
 
 
 def diagnose(run: Run) -> list[Finding]:

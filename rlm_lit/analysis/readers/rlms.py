@@ -31,16 +31,17 @@ def _usage(completion: Line) -> Usage | None:
 
 
 def _sub_call(line: Line, index: int, finder: SpanFinder | None) -> SubCall:
-    prompt = as_text(line.get("prompt"))
+    prompt, response, usage = as_text(line.get("prompt")), as_text(line.get("response")), _usage(line)
+    posing = response if response.startswith("Error: ") and not usage else None  # a failed child's "answer"
     return SubCall(
         index,
         as_text(line.get("root_model")),
         clip(prompt, _PROMPT_CHARS),
-        as_text(line.get("response")),
+        response,
         sha256(prompt),
-        _usage(line),
+        usage,
         as_number(line.get("execution_time")),
-        as_text(line.get("error")) or None,
+        as_text(line.get("error")) or posing,
         spans=finder.find(prompt) if finder else [],
     )
 
