@@ -41,6 +41,7 @@ def describe_setup(model: Model, contents: Contents, kernel: Kernel) -> dict[str
         "max_iterations": limits.max_iters,
         "max_depth": limits.max_depth,
         "limits": asdict(limits) | {"max_output_chars": launch.output_chars},
+        "prompt_chars": launch.prompt_chars,
         "seed": launch.seed,
         "context": contents.context and _about(contents.context),
         "variables": {name: _about(material) for name, material in contents.variables.items()},
@@ -61,6 +62,7 @@ class Past:
 
     turns: Sequence[RLMIteration] = ()
     whole: int = 0  # the first so many turns ran to their end, so their cells make no new calls
+    prompt_chars: int | None = None  # as it was, so that `chunks` cuts in the same places
     calls: Sequence[SubCall | ToolCall] = ()  # paid for after those, and free if they are asked for again
     child: Callable[[str, Contents], tuple["Past", str] | None] = lambda query, contents: (
         None

@@ -204,5 +204,10 @@ class Run:
             raise IndexError(f"This run has iterations 1 to {len(self.iterations)}, not {at}.")
         return conversation(self.iterations[:at])[:-1]
 
+    def _repr_html_(self) -> str:
+        from rlm_lit.analysis.report import run_fragment
+
+        return run_fragment(self)
+
     def __repr__(self) -> str:
         return f"Run(status={self.status!r}, answer={self.answer!r:.200}, iterations={len(self.iterations)})"

@@ -76,7 +76,10 @@ class Tree:
         recursion = sub_calls and question.depth + 1 < settings.limits.max_depth
         spawn = (model, partial(self._child, run, question)) if recursion else None
         services = Services(self.dispatcher, self.desk, settings.sub_model, question.contents.tools, spawn)
-        with closing(settings.setup.open(question.contents, services, question.seed, model.is_small)) as kernel:
+        kernel = settings.setup.open(
+            question.contents, services, question.seed, model.is_small, question.past.prompt_chars
+        )
+        with closing(kernel):
             run.metadata = self._metadata(run, question, kernel)
             briefing = Briefing(
                 question.query,

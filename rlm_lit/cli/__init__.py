@@ -8,7 +8,7 @@ __all__ = ['app']
 # %% ../../nbs/api/cli/index.ipynb #559ed028
 import typer
 
-from . import ask
+from . import again, ask, browse, report
 
 # %% ../../nbs/api/cli/index.ipynb #dcffbb4f
 app = typer.Typer(
@@ -19,5 +19,5 @@ app = typer.Typer(
     rich_markup_mode=None,  # plain help, and usage errors without a box around them
     pretty_exceptions_enable=False,
 )
-for _command in (ask.ask, ask.demo):
+for _command in (ask.ask, ask.demo, browse.logs, browse.show, report.report, again.replay, again.resume, again.export):
     app.command()(_command)

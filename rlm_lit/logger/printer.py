@@ -15,7 +15,7 @@ from ..console import console
 from ..data import describe
 from ..events import Event
 from ..keys import redact
-from ..protocol import find_fences
+from ..protocol import without_cells
 from ..records import CodeBlock, RLMIteration, Run, SubCall, Usage
 from ..text import clip, counted, printable
 
@@ -77,13 +77,6 @@ def _cell_rows(block: CodeBlock) -> list[tuple[str, "RenderableType"]]:
     shown = [(label, _text(text, style, 2000)) for label, text, style in parts if text.strip()]
     return [("skipped" if result.outcome == "skipped" else "code", code), *shown]
 
-
-def _prose(iteration: RLMIteration) -> str:
-    "What the model said around its code."
-    fences = find_fences(iteration.response) if iteration.code_blocks else []
-    code = {line for fence in fences if fence.runs for line in fence.lines}
-    return "\n".join(line for at, line in enumerate(iteration.response.split("\n")) if at not in code).strip()
-
 # %% ../../nbs/api/logger/printer.ipynb #948e5c8d
 class VerbosePrinter:
     "Shows runs with Rich, on standard error."
@@ -115,7 +108,7 @@ class VerbosePrinter:
             title.append("".join(f" · {figure}" for figure in figures), "not bold dim default")
             said = [
                 ("thinking", _text(iteration.thinking or "", "dim italic", 400)),
-                ("model", _text(_prose(iteration))),
+                ("model", _text(without_cells(iteration.response) if iteration.code_blocks else iteration.response)),
             ]
             rows = [
                 *(row for row in said if row[1].plain),

@@ -32,11 +32,11 @@ class Example:
 # %% ../../nbs/api/prompts/examples.ipynb #0722fb1f
 _TEXT = [
     Example(
-        "What is the price of rye?",
-        'print(search("price of rye"))',
-        "1 match:\nline 88: Since the harvest the price of rye is 14 pence.",
-        "14 pence",
-        "the price of rye is 14 pence",
+        "How many times is the sluice mentioned?",
+        'print(search("sluice"))',
+        "37 matches, the first 5:\nline 3: Above it was the sluice.\n…",
+        "37",
+        "Above it was the sluice",
     ),
     Example(
         "Who was it that repaired the wheel of the mill?",
@@ -47,23 +47,22 @@ _TEXT = [
         "the wheel was repaired by the village smith",
     ),
     Example(
-        "How many times is the sluice mentioned?",
-        'print(len(search("sluice")))',
-        "37",
-        "37",
-        "sluice",
+        "What is the toll?",
+        'print(search("toll"))',
+        "1 match:\nline 88: Since the harvest the toll is 14 pence.",
+        "14 pence",
+        "the toll is 14 pence",
     ),
 ]
 
 # %% ../../nbs/api/prompts/examples.ipynb #95dc33e5
 _RECORDS = [
     Example(
-        "How many orders have the state late?",
-        "from collections import Counter\n"
-        "print(Counter(line.split()[3] for line in context.splitlines()).most_common(9))",
-        "[('sent', 459), ('late', 37)]",
-        "37",
-        "late",
+        "Who ordered barley?",
+        'print(search("barley"))',
+        "1 match:\nline 88: 05-02 c15 barley sent",
+        "c15",
+        "c15 barley sent",
     ),
     Example(
         "Which customer has the most orders?",
@@ -74,11 +73,12 @@ _RECORDS = [
         "c72",
     ),
     Example(
-        "Who ordered barley?",
-        'print(search("barley"))',
-        "1 match:\nline 88: 05-02 c15 barley sent",
-        "c15",
-        "c15 barley sent",
+        "How many orders have the state late?",
+        "from collections import Counter\n"
+        "print(Counter(line.split()[3] for line in context.splitlines()).most_common(9))",
+        "[('sent', 459), ('late', 37)]",
+        "37",
+        "late",
     ),
 ]
 
@@ -156,12 +156,12 @@ _DATA = [
 
 # %% ../../nbs/api/prompts/examples.ipynb #644963f8
 _BY_KIND = {
-    "text": ("a str of 496 lines. It starts:\nThe mill stood by the river.", _TEXT),
+    "text": ("a str of 30,412 characters in 496 lines. It starts:\nThe mill stood by the river.", _TEXT),
     "records": (
         f"a str of 496 lines. It starts:\n03-01 c72 oats sent\n{FIELDS} [0] 03-01  [1] c72  [2] oats  [3] sent",
         _RECORDS,
     ),
-    "pdf": ("a str of 30 pages.", _TEXT[:2]),
+    "pdf": ("a str of 30 pages.", _TEXT[1:]),
     "folder": ("a str of 12 files.", _FOLDER),
     "ontology": ("an Ontology.", _ONTOLOGY),
     "table": ("a pandas DataFrame with the columns 'Product', 'Town', 'Weight (kg)'.", _TABLE),

@@ -54,9 +54,11 @@ class Finished(BaseException):
 class Namespace:
     "The variables of one REPL. `reserved` are restored after every cell."
 
-    def __init__(self, reserved: dict[str, Any], variables: dict[str, Any]) -> None:
+    def __init__(
+        self, reserved: dict[str, Any], variables: dict[str, Any], names: dict[str, Any] | None = None
+    ) -> None:
         self.module = ModuleType("__main__")
-        self.names = vars(self.module)
+        self.names = vars(self.module) if names is None else names
         self.reserved = {**reserved, "FINAL": self.final, "FINAL_VAR": self.final_var, "SHOW_VARS": self.show_vars}
         self.names.update(self.reserved, **variables)
         self.answer: dict[str, Any] | None = None
@@ -112,7 +114,7 @@ class Namespace:
                 print(repr(value))
         except BaseException as raised:  # sys.exit() ends the cell, not the REPL
             error = None if self.answer else explain(raised)
-        notes = self._restore()
+        notes = self.restore()
         changed = {
             name: about
             for name, about in self.variables().items()
@@ -120,7 +122,8 @@ class Namespace:
         }
         return {"error": error, "answer": self.answer, "locals": changed, "notes": notes}
 
-    def _restore(self) -> list[str]:
+    def restore(self) -> list[str]:
+        "Put the reserved names back. Returns a note on each that had been displaced."
         displaced = {
             name: self.names[name] for name, value in self.reserved.items() if self.names.get(name, value) is not value
         }

@@ -7,7 +7,6 @@ __all__ = ['Job', 'Services']
 
 # %% ../../nbs/api/repl/services.ipynb #cce1fc22
 import itertools
-import json
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
@@ -22,8 +21,8 @@ from ..errors import LimitError, RLMError
 from ..keys import redact
 from ..models.model import Model, Reply
 from ..records import Run, SubCall, ToolCall, Usage
-from .recorded import Call, RecordedCalls, key_of
-from ..text import estimate_tokens, sha256, well_formed
+from .recorded import Call, RecordedCalls, key_of, read_request
+from ..text import estimate_tokens
 from ..threads import Desk
 
 if TYPE_CHECKING:
@@ -99,27 +98,8 @@ class Services:
 
     def read(self, request: dict[str, Any]) -> list[Call]:
         "The blank records of a request from the worker."
-        if request["kind"] == "tool":
-            return [ToolCall(0, str(request["name"]), [*decode(request["arguments"])], {**decode(request["keywords"])})]
-        is_child, calls = request["kind"] == "child" and self.spawn, list[Call]()
-        model = self.spawn[0] if self.spawn and is_child else self.sub_model
-        contexts = request.get("contexts") or [None] * len(request["prompts"])
-        for query, context, spans in zip(request["prompts"], contexts, request["spans"], strict=True):
-            text = (
-                ""
-                if context is None
-                else context
-                if isinstance(context, str)
-                else json.dumps(context, ensure_ascii=False)
-            )
-            prompt, spans = (
-                well_formed(query + (text and f"\n\n{text}")),
-                [[int(start), int(end)] for start, end in spans],
-            )
-            calls.append(
-                SubCall(0, str(model), query if is_child else prompt, prompt_sha256=sha256(prompt), spans=spans)
-            )
-        return calls
+        spawn = self.spawn if request["kind"] == "child" else None
+        return read_request(request, str(spawn[0] if spawn else self.sub_model), as_children=bool(spawn))
 
     def start(self, calls: list[Call], request: dict[str, Any]) -> list[Job]:
         "Start all of a request, or raise and start none of it."

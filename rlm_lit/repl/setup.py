@@ -96,7 +96,9 @@ class Setup:
         helpers = {helper.__name__: helper for helper in offered if helper.__name__ not in taken}
         return Contents(main, others, helpers | self.helpers, self.tools)
 
-    def open(self, contents: Contents, services: Services, seed: int, small: bool = False) -> Kernel:
+    def open(
+        self, contents: Contents, services: Services, seed: int, small: bool = False, chunk_chars: int | None = None
+    ) -> Kernel:
         "Start a worker that holds `contents`."
         values = {name: material.value for name, material in contents.variables.items()}
         launch = Launch(
@@ -106,7 +108,7 @@ class Setup:
                 "the helpers": contents.helpers,
             },
             [*contents.tools],
-            prompt_chars(services.sub_model),
+            chunk_chars or prompt_chars(services.sub_model),
             output_chars(services.dispatcher.limits, small),
             seed,
             confine=self.sandbox != "off",
