@@ -177,6 +177,9 @@ def collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if gc.get_count()[0] > 100_000 and not gc.get_freeze_count():
+            gc.freeze()  # this pair moves them to the oldest generation, or the next allocation would scan them all
+            gc.unfreeze()
         if was_on:
             gc.enable()
 

@@ -89,9 +89,13 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def as_number(value: object) -> Any:
+def as_number(value: Any) -> Any:
     "A field that should be a number, or None."
-    return value if isinstance(value, int | float) and abs(value) < 2**53 else None
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return None if not abs(number) < 2**53 else int(number) if number.is_integer() else number
 
 
 def seconds_between(start: Any, end: Any) -> float | None:
