@@ -37,7 +37,7 @@ class Spent:
     @property
     def facts(self) -> list[str]:
         "What is known, in words."
-        tokens = [f"{count(self.tokens_in)} in, {count(self.tokens_out)} out"] if self.tokens else []
+        tokens = [f"{count(self.tokens_in)} tokens in", f"{count(self.tokens_out)} out"] if self.tokens else []
         return [*tokens, *([dollars(self.cost)] if self.cost else [])]
 
 # %% ../../../nbs/api/analysis/report/spending.ipynb #7279bf66

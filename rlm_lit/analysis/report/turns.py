@@ -75,6 +75,8 @@ class Turn:
     def phases(self) -> list[tuple[str, float]]:
         "The seconds of the model's reply, which are what the cells leave of the turn, then of each cell."
         results = [block.result for block in self.iteration.code_blocks]
+        if any(result.execution_time is None and result.outcome != "skipped" for result in results):
+            return [("whole", self.iteration.iteration_time or 0)]  # the log does not say how it divides
         cells = [("calls" if result.rlm_calls else "cells", result.execution_time or 0) for result in results]
         reply = (self.iteration.iteration_time or 0) - sum(seconds for _, seconds in cells)
         return [(kind, seconds) for kind, seconds in [("model", reply), *cells] if seconds > 0]

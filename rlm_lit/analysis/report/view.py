@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from ..diagnose import Finding, diagnose
+from ..load import section
 from .spending import Spent, spending, total
 from .turns import Turn
 from .wording import count, dollars, duration
@@ -33,7 +34,7 @@ def turns_of(run: Run) -> list[Turn]:
 
 def settings_of(run: Run) -> dict[str, str]:
     "The metadata of `run` as text, with a nested entry under a name such as `limits.max_iters`."
-    flat = {}
+    flat: dict[str, object] = {}
     for name, value in run.metadata.items():
         flat |= {f"{name}.{key}": inner for key, inner in value.items()} if isinstance(value, dict) else {name: value}
     return {
@@ -44,7 +45,7 @@ def settings_of(run: Run) -> dict[str, str]:
 
 # %% ../../../nbs/api/analysis/report/view.ipynb #6a56d1d7
 _CAVEATS = {
-    "forced": "The turns ran out, and the model was told to answer with what it had.",
+    "forced": "The turns ran out, and an answer was demanded.",
     "limit": "A limit stopped this run.",
     "incomplete": "The log has no end: the run was killed, gave up, or is still going.",
 }
@@ -57,7 +58,8 @@ class RunView:
         self.run, self.turns, self.spent = run, turns_of(run), Spent([run.usage])
         self.sub_calls = [call for turn in self.turns for call in turn.sub_calls]
         self.seconds = total(iteration.iteration_time for iteration in run.iterations) if run.iterations else None
-        self.caveat = _CAVEATS.get(run.status) or ("There is no answer." if run.answer is None else "")
+        self.caveat = _CAVEATS.get(str(run.status)) or ("The log holds no answer." if run.answer is None else "")
+        self.title = run.query or (f"{run.log_path.name}, run {run.id}" if run.log_path else f"Run {run.id}")
         self.started = str(run.metadata.get("timestamp") or "")[:16].replace("T", " ")
         self._children = {child.id: RunView(child) for child in run.children}
         called = {call.run_id for call in self.sub_calls if not call.reused}
@@ -85,10 +87,15 @@ class RunView:
     @property
     def about(self) -> list[str]:
         "Which model was asked about what, and when."
-        setup, context = self.setup, self.run.metadata.get("context")
-        material = _material(context) if isinstance(context, dict) and "sha256" in context else None
+        setup, context = self.setup, section(self.run.metadata, "context")
+        length = context.get("length") if isinstance(context.get("length"), int) else None
+        described = {"kind": setup.get("context.kind"), "source": setup.get("context.source"), "length": length}
+        material = described["kind"] and _material(described)
+        tool = "tool" in setup and f"logged by {setup['tool']}"
         origin = "origin.kind" in setup and f"{setup['origin.kind']} of run {setup.get('origin.run_id')}"
-        return [fact for fact in (setup.get("root_model"), material, self.started, origin, self.tags) if fact]
+        return [
+            str(fact) for fact in (setup.get("root_model"), material, self.started, tool, origin, self.tags) if fact
+        ]
 
     @property
     def totals(self) -> dict[str, str]:
