@@ -62,7 +62,7 @@ def test_a_killed_run_shows_its_unfinished_turn_and_its_stray_child():
     paid = SubCall(0, "haiku", "First chunk", "paid for", usage=Usage(1, 50, 5, cost=0.25))
     unfinished = Unfinished(RLMIteration("Go on.", "```repl\nllm_query_batched(parts)\n```", []), [paid])
     page = words(to_html(run_of(turn(), unfinished=unfinished, children=[Run("c1", "A child's task")])))
-    for expected in ("Turn 2", "stopped during this turn", "llm_query_batched(parts)", "paid for", "$0.2500", "c1"):
+    for expected in ("Turn 2", "stopped during this turn", "llm_query_batched (parts)", "paid for", "$0.2500", "c1"):
         assert expected in page
 
 

@@ -7,14 +7,14 @@ __all__ = ['reply_parts', 'Turn']
 
 # %% ../../../nbs/api/analysis/report/turns.ipynb #9deb85e2
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 
 from .spending import Spent, spending
 from .wording import duration
-from ...protocol import find_fences
-from ...records import CodeBlock, RLMIteration, SubCall, ToolCall
+from ...protocol import find_fences, parse_reply
+from ...records import CodeBlock, REPLResult, RLMIteration, SubCall, ToolCall
 from ...text import counted
 
 # %% ../../../nbs/api/analysis/report/turns.ipynb #4d8ea662
@@ -42,7 +42,10 @@ class Turn:
     @cached_property
     def parts(self) -> list[str | CodeBlock]:
         "Its prose and cells."
-        return reply_parts(self.iteration)
+        if not self.unfinished:
+            return reply_parts(self.iteration)
+        cells = [CodeBlock(code, REPLResult("", "", {}, None)) for code in parse_reply(self.iteration.response).cells]
+        return reply_parts(replace(self.iteration, code_blocks=cells))
 
     @cached_property
     def sub_calls(self) -> list[SubCall]:
@@ -67,7 +70,7 @@ class Turn:
     @property
     def gist(self) -> str:
         "Its code without imports and comments, else its words."
-        lines = [line.strip() for block in self.iteration.code_blocks for line in block.code.splitlines()]
+        lines = [line.strip() for part in self.parts if isinstance(part, CodeBlock) for line in part.code.splitlines()]
         telling = [line for line in lines if line and not line.startswith(("import ", "from ", "#"))]
         return " ⏎ ".join(telling or lines) or (self.iteration.response or "").strip() or "(an empty reply)"
 
