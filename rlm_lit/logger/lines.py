@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from ..data import decode, describe, encode
 from ..errors import InputError
 from ..keys import redact
-from ..records import Citation, CodeBlock, REPLResult, RLMIteration, Run, SubCall, ToolCall, Unfinished, Usage
+from ..records import Citation, CodeBlock, RLMIteration, Run, SubCall, ToolCall, Unfinished, Usage
 from ..text import clip
 
 # %% ../../nbs/api/logger/lines.ipynb #08a4767e
