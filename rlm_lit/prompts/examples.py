@@ -102,18 +102,25 @@ _FOLDER = [
 
 _ONTOLOGY = [
     Example(
-        "What is a sluice?",
-        'print(describe_entity(context, "sluice"))',
-        "mill:Sluice [class]\ndefinition: A gate that controls the flow of water.\nparents: mill:Gate",
-        "A sluice is a gate that controls the flow of water.",
-        "A gate that controls the flow of water",
-    ),
-    Example(
-        "What kinds of wheel are there?",
+        "What are the subclasses of wheel?",
         'print(subclasses(context, "wheel"))',
-        "2 subclasses:\nmill:OvershotWheel\nmill:UndershotWheel",
+        "2 subclasses:\nmill:OvershotWheel [class]\nmill:UndershotWheel [class]",
         "OvershotWheel and UndershotWheel",
         "mill:OvershotWheel",
+    ),
+    Example(
+        "What is the domain of drives?",
+        'print(describe_entity(context, "drives"))',
+        "mill:drives [object property]\ndomain: mill:Wheel\nrange: mill:Stone",
+        "mill:Wheel",
+        "mill:drives rdfs:domain mill:Wheel",
+    ),
+    Example(
+        "What is a sluice gate, and what parts does it have?",
+        'print(describe_entity(context, "sluice"))',
+        "mill:Sluice [class]\ndefinition: A gate that controls the water.\nrestrictions: hasPart some Winch",
+        "A sluice is a gate that controls the water. It has a winch.",
+        "A gate that controls the water",
     ),
 ]
 

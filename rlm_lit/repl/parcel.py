@@ -6,6 +6,7 @@
 __all__ = ['SUPPLIED', 'pack', 'messages_for', 'receive_text', 'supplied_parameters', 'bind']
 
 # %% ../../nbs/api/repl/parcel.ipynb #e7ec4ba9
+import dataclasses
 import inspect
 import io
 import pickle
@@ -37,6 +38,8 @@ def pack(value: Any, name: str) -> bytes:
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         def reducer_override(self, part: Any) -> Any:
+            if part is dataclasses.MISSING:  # a copy of this marker would give every field a default
+                return getattr, (dataclasses, "MISSING")
             if isinstance(part, type | FunctionType | ModuleType):
                 module = part if isinstance(part, ModuleType) else sys.modules.get(part.__module__)
                 is_new = module and module.__name__ not in cloudpickle.list_registry_pickle_by_value()

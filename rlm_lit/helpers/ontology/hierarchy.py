@@ -99,11 +99,12 @@ def _declared_properties(ont: Ontology, classes: list[NamedNode]) -> dict[Node, 
 
 
 def properties_of(ont: Ontology, name: str | Entity) -> Listing[Entity]:
-    "The properties that apply to a class: its own, then inherited ones."
+    "Names of the properties that a class may use, inherited ones too, without values."
     ont = as_ontology(ont)
     node = resolve(ont, name)
     declared = _declared_properties(ont, [node, *above(ont, node)])
     if found := dict.fromkeys(term for nodes in declared.values() for term in entities(ont, nodes)):
         return Listing(found, "property name", shown=20)
     used = entities(ont, used_properties(ont, node))
-    return Listing(used, "property name", shown=20, note="None is declared; its instances use these." if used else "")
+    note = "None is declared; its instances use these." if used else "For a term's own facts, use describe_entity."
+    return Listing(used, "property name", shown=20, note=note)

@@ -1,0 +1,31 @@
+import os
+
+import pytest
+from hypothesis import settings
+from model_server import ModelServer
+
+settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def no_real_provider(monkeypatch):
+    "No test may find a real key, or an address other than the one it sets."
+    for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "RLM_LIT_MODEL"))]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    "Start a scripted loopback server, and point both SDKs at it with dummy keys."
+    servers = []
+
+    def start(*script, **options):
+        servers.append(server := ModelServer(script, **options).__enter__())
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        return server
+
+    yield start
+    for server in servers:
+        server.__exit__()

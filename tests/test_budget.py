@@ -1,0 +1,125 @@
+"""One budget for a whole tree of runs, and recursion under it."""
+
+import threading
+import time
+
+import pytest
+from support import LOOK, cell, lines_of, shout
+
+from rlm_lit import REPL, RLM, Limits, Model, Reply, RLMLogger, Usage
+from rlm_lit.models import scripted
+
+
+def family(parent, child):
+    "A model that replies `child` to the question 'Child?', and else `parent`."
+    return lambda messages: cell(child if "Question: Child?" in messages[1]["content"] else parent)
+
+
+@pytest.mark.parametrize("limits", [Limits(max_total_tokens=9000), Limits(max_cost=0.012)])
+def test_a_tree_never_spends_past_its_budget(limits):
+    def wordy(messages):
+        return Reply("word", Usage(1, 5, 100))
+
+    model = family("recursive_llm_batched('Child?', ['a', 'b', 'c'])", "llm_query_batched(['tell me'] * 10)")
+    priced = [Model(function, prices=(1, 2), max_output_tokens=100) for function in (model, wordy)]
+    run = RLM(*priced, limits=limits).run("Go.")
+    assert run.status == "limit" and run.children
+    assert 4000 < run.usage.total_tokens <= (limits.max_total_tokens or 12_000)
+    assert run.usage.cost <= (limits.max_cost or 1)
+
+
+def test_max_calls_is_shared_with_children():
+    asked = []
+    model = family("FINAL(recursive_llm_batched('Child?', 'ab'.split('-') * 2))", "for _ in range(9): llm_query('x')")
+    RLM(model, lambda messages: asked.append(1) or "y", limits=Limits(max_calls=7, max_iters=1)).run("Go.")
+    assert len(asked) == 5
+
+
+def test_a_batch_too_large_is_refused_with_its_estimate_and_the_run_goes_on():
+    script = scripted(cell("llm_query_batched([context] * 50)"), "FINAL(too much)")
+    run = RLM(script, shout, limits=Limits(max_total_tokens=20_000)).run("Go.", "word " * 1000)
+    told = run.messages(2)[-1]["content"]
+    assert (run.status, run.usage.calls) == ("answered", 2)
+    assert "50 sub-calls: needs about 66," in told and "tokens]" in told
+
+
+def test_output_is_reserved_only_for_calls_in_flight():
+    with REPL(sub_model=Model(shout, max_output_tokens=1000), limits=Limits(max_total_tokens=3000)) as repl:
+        assert repl.execute("FINAL(len(llm_query_batched(['a'] * 100)))").final_answer == "100"
+
+
+def test_a_prompt_too_long_is_refused_with_a_size_that_fits():
+    with REPL("word " * 9000, sub_model=Model(lambda messages: "ok", window=2000)) as repl:
+        fits = repl.execute("llm_query(context)").stderr.partition("about ")[2].split()[0].replace(",", "")
+        assert int(fits) > 4000 and repl.execute(f"llm_query(context[:{fits}])").outcome == "ok"
+
+
+@pytest.mark.parametrize("stuck", ["in a cell", "in a sub-call", "in the root call"])
+def test_max_seconds_ends_the_run_wherever_it_is(stuck, tmp_path):
+    release = threading.Event()
+
+    def hang(messages):
+        return str(release.wait())
+
+    root = {"in a cell": scripted(cell("sum(range(10**13))")), "in a sub-call": scripted(cell("llm_query('a')"))}
+    run = RLM(root.get(stuck, hang), hang, limits=Limits(max_seconds=1.5), logger=RLMLogger(tmp_path)).run("Go.")
+    release.set()
+    assert (run.status, lines_of(run.log_path)[-1]["status"], "max_seconds" in run.error) == ("limit", "limit", True)
+
+
+def test_waiting_for_a_sub_call_is_not_cell_time():
+    with REPL(sub_model=lambda messages: time.sleep(0.8) or "late", limits=Limits(cell_seconds=0.4)) as repl:
+        assert repl.execute("FINAL(llm_query('a'))").final_answer == "late"
+
+
+def test_a_batch_fills_its_concurrency_and_no_more():
+    together, inside, peak = threading.Barrier(4, timeout=30), [], []
+
+    def sub(messages):
+        inside.append(1)
+        peak.append(len(inside))
+        together.wait()
+        return str(inside.pop())
+
+    with REPL(sub_model=sub, limits=Limits(concurrency=4)) as repl:
+        assert repl.execute("llm_query_batched(['a'] * 12)").outcome == "ok"
+    assert max(peak) == 4
+
+
+def test_children_run_at_once_with_linked_logs_and_repls_of_their_own(tmp_path):
+    together, logger = threading.Barrier(3, timeout=30), RLMLogger(tmp_path)
+    parent = "mine = 1\nFINAL(recursive_llm_batched('Child?', ['a', 'b', 'c']))"
+    model = family(parent, "FINAL(llm_query(context) + str('mine' in globals()))")
+    run = RLM(model, lambda messages: shout(messages) * (together.wait() >= 0), logger=logger).run("Go.")
+    assert (run.value, run.usage.calls, logger.log_file_path) == (["AFalse", "BFalse", "CFalse"], 7, run.log_path)
+    origins = {child.id: lines_of(child.log_path)[0]["origin"] for child in run.children}
+    assert origins == {
+        call.run_id: {"kind": "child", "run_id": run.id, "at": 1} for call in run.iterations[0].sub_calls
+    }
+
+
+def test_recursion_cannot_deadlock_on_one_place():
+    def model(messages):
+        return cell("FINAL('+'.join(recursive_llm_batched('Split.', [context[:len(context) // 2]] * 2)))")
+
+    run = RLM(model, lambda messages: "x", limits=Limits(concurrency=1, max_depth=3)).run("Split.", "abcdefgh")
+    assert run.answer == "+".join("x" * 8)
+
+
+def test_a_childs_failure_raises_in_its_parents_cell():
+    def model(messages):
+        return 1 / 0 if "Child?" in messages[1]["content"] else script(messages)
+
+    script = scripted(cell("recursive_llm('Child?', 'a')"), "FINAL(alone)")
+    run = RLM(model).run("Go.")
+    assert (run.answer, run.children[0].status) == ("alone", "error")
+    assert "ZeroDivisionError" in run.iterations[0].code_blocks[0].result.stderr
+
+
+def test_compaction_keeps_the_window_the_variables_and_the_log(tmp_path):
+    seen, script = [], scripted(cell("kept = 7"), *[cell("print('word ' * 1500)")] * 15, LOOK, "FINAL(kept)")
+    model = Model(lambda messages: seen.append(messages) or script(messages), window=20_000)
+    run = RLM(model, logger=RLMLogger(tmp_path)).run("What was kept?", "vega")
+    assert run.answer == "7" and max(len(str(messages)) for messages in seen) < 4 * 15_000
+    assert seen == [run.messages(at) for at in range(1, 19)]
+    assert 0 < sum(line.get("prompt_reset", False) for line in lines_of(run.log_path)) < 5
