@@ -9,7 +9,7 @@ __all__ = ['SHORTEST_SPAN', 'SpanFinder']
 from bisect import bisect_left
 
 # %% ../nbs/api/spans.ipynb #5cb9f724
-SHORTEST_SPAN = 40
+SHORTEST_SPAN, _FIRST_STRIDE = 40, 20
 _LONG_PROBE = 1000  # tells apart the places where a text repeats itself
 
 
@@ -22,7 +22,7 @@ class SpanFinder:
 
     def find(self, text: str) -> list[list[int]]:
         "The `[start, end]` in the context of each passage of `text`."
-        spans, done, at, stride = [], 0, 0, SHORTEST_SPAN
+        spans, done, at, stride = [], 0, 0, _FIRST_STRIDE
         while at + SHORTEST_SPAN <= len(text) and self.effort > 0:
             if (hit := self._look_up(text[at : at + SHORTEST_SPAN])) < 0:
                 at, stride = at + stride, stride * 2
@@ -30,7 +30,7 @@ class SpanFinder:
             hit = max(self.context.find(text[at : at + _LONG_PROBE], hit, hit + 100 * _LONG_PROBE), hit)
             before, after = self._grow(text, done, at, hit)
             spans.append([hit - before, hit + after])
-            self.cursor, done, at, stride = hit + after, at + after, at + after, SHORTEST_SPAN
+            self.cursor, done, at, stride = hit + after, at + after, at + after, _FIRST_STRIDE
         return spans
 
     def _grow(self, text: str, done: int, at: int, hit: int) -> tuple[int, int]:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..protocol import _parse, find_fences, is_written_answer, parse_reply
+from ..protocol import find_fences, is_written_answer, parse_reply, statements
 from ..records import CodeBlock, RLMIteration, Run
 from ..text import counted
 
@@ -149,7 +149,7 @@ def _could_be_batch(loop: ast.AST, askers: set[str]) -> bool:
 
 
 def _asks_in_a_loop(code: str) -> bool:
-    nodes = [node for statement in _parse(code) for node in ast.walk(statement)]
+    nodes = [node for statement in statements(code) for node in ast.walk(statement)]
     askers = {"llm_query", "recursive_llm", "rlm_query"}
     askers |= {node.name for node in nodes if isinstance(node, ast.FunctionDef) and _names(node) & askers}
     return "gather" not in code and any(_could_be_batch(node, askers) for node in nodes if isinstance(node, _LOOPS))
@@ -182,7 +182,7 @@ def _cuts(run: Run) -> Iterator[Finding]:
 def _silences(run: Run) -> Iterator[Finding]:
     for at, cell, block in _cells(run):
         if block.result.outcome == "ok" and not (block.result.stdout or block.result.stderr):
-            match _parse(block.code)[-1:]:
+            match statements(block.code)[-1:]:
                 case [ast.Expr(ast.Name() | ast.Subscript() | ast.Tuple() | ast.IfExp())]:
                     yield Finding("silent_cell", at, "The cell ends in a bare value, but nothing was shown.", cell)
 

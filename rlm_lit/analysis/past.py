@@ -36,7 +36,10 @@ def changes(run: Run, contents: Contents) -> Iterator[str]:
 def calls_of(turns: Iterable[RLMIteration]) -> list[SubCall | ToolCall]:
     "Every call in these turns."
     results = [block.result for turn in turns for block in turn.code_blocks]
-    return [call for result in results for call in (*result.rlm_calls, *result.tool_calls)]
+    return [
+        *(call for result in results for call in result.rlm_calls),
+        *(call for result in results for call in result.tool_calls),
+    ]
 
 
 def _resumed(run: Run) -> Run | None:
@@ -63,7 +66,7 @@ def _own_past(run: Run) -> Past:
 
     def child_past(query: str, contents: Contents) -> tuple[Past, str] | None:
         try:
-            child = in_flight[query, contents.context and contents.context.sha256].popleft()
+            child = in_flight[query, contents.context.sha256 if contents.context else None].popleft()
         except IndexError:
             return None
         return past_of(child), child.id

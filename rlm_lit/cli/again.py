@@ -124,7 +124,8 @@ def export(
 
     suffixes = {"notebook": ".ipynb", "prov": ".ttl", "csv": ""}
     with plain_errors():
-        kind = to or next((kind for kind, suffix in suffixes.items() if not out or out.suffix == suffix), None)
+        implied = next((kind for kind, suffix in suffixes.items() if not out or out.suffix == suffix), None)
+        kind = to or implied
         if kind is None:
             raise InputError(
                 f"Cannot tell what to write to {out}. Name an .ipynb or .ttl file or a folder, or give --to."

@@ -135,14 +135,7 @@ def _choose(path: Path, wanted: str) -> Run:
 
 
 def _print_start(printer: VerbosePrinter, run: Run) -> None:
-    from rlm_lit.analysis.load import section
-
-    about, context = run.metadata, section(run.metadata, "context")
-    material = context.get("source") or context.get("kind")
-    size = f", length {context['length']:,}" if isinstance(context.get("length"), int) else ""
-    rows = {"run": run.id, "logged by": about.get("tool"), "material": material and f"{material}{size}"}
-    rows |= {"model": about.get("root_model")}
-    printer.print_header(run.query or "(not in the log)", None, about.get("max_iterations"), **rows)
+    printer.print_start(run, id=run.id, source=run.metadata.get("tool"))
 
 
 def _print_end(printer: VerbosePrinter, run: Run) -> None:
@@ -152,13 +145,7 @@ def _print_end(printer: VerbosePrinter, run: Run) -> None:
     if late := run.unfinished:
         printer.print_iteration(late.iteration, len(run.iterations) + 1)
         printer.console.print(f"This turn has not finished; {counted(len(late.calls), 'call')} had returned.")
-    if run.answer is None:
-        printer.print_final_answer(run.error or "The log holds none.", f"No answer ({run.status})", "red")
-    else:
-        forced = ("Answer, forced after the last iteration", "yellow") if run.status == "forced" else ()
-        printer.print_final_answer("\n".join([run.answer, *(f"  “{cited.quote}”" for cited in run.citations)]), *forced)
-    if (seconds := run_seconds(run)) is not None:
-        printer.print_summary(len(run.iterations), seconds, run.usage)
+    printer.print_end(run, run_seconds(run))
     children = [f"Child run {child.id} ({child.status}): see it with --run {child.id}" for child in run.children]
     for line in [*diagnose(run), *children]:
         printer.console.print(_cell(line, 400), style="yellow" if line not in children else "dim", soft_wrap=True)

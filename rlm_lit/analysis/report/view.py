@@ -16,7 +16,7 @@ from .spending import Spent, spending, total
 from .turns import Turn
 from .wording import count, dollars, duration
 from ...data import encode
-from ...logger.printer import _material
+from ...logger.printer import describe_material
 from ...records import Run, SubCall
 from ...text import counted
 
@@ -90,7 +90,7 @@ class RunView:
         setup, context = self.setup, section(self.run.metadata, "context")
         length = context.get("length") if isinstance(context.get("length"), int) else None
         described = {"kind": setup.get("context.kind"), "source": setup.get("context.source"), "length": length}
-        material = described["kind"] and _material(described)
+        material = described["kind"] and describe_material(described)
         tool = "tool" in setup and f"logged by {setup['tool']}"
         origin = "origin.kind" in setup and f"{setup['origin.kind']} of run {setup.get('origin.run_id')}"
         return [
