@@ -46,7 +46,7 @@ class Referee:
         if not answer and reply.final and (reply.final.text or reply.final.quoted):
             answer = self._read(reply.final, blocks, notes, forced)
         elif not (blocks or cut):
-            text = iteration.response.strip()
+            text = iteration.response.strip().removeprefix("FINAL(")  # one that was never closed
             answer = Answer(text, text) if forced and text else None
             notes.append(feedback.IDLE if text else feedback.EMPTY)
         if not answer:

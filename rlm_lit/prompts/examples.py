@@ -56,29 +56,35 @@ _TEXT = [
 ]
 
 # %% ../../nbs/api/prompts/examples.ipynb #95dc33e5
+_TALLY = "print(Counter(line.split()[{}] for line in context.splitlines()).most_common(9))"
 _RECORDS = [
     Example(
-        "Who ordered barley?",
+        "How many rye orders are there?",
+        "# rye is a product, like oats in field [2]\nfrom collections import Counter\n" + _TALLY.format(2),
+        "[('oats', 432), ('rye', 64)]",
+        "64",
+        "rye",
+    ),
+    Example(
+        "What happened to the order of barley?",
         'print(search("barley"))',
-        "1 match:\nline 88: 05-02 c15 barley sent",
-        "c15",
-        "c15 barley sent",
+        "1 match:\nline 88: 05-02 c15 barley 10 was lost",
+        "It was lost",
+        "c15 barley 10 was lost",
     ),
     Example(
         "Which customer has the most orders?",
-        "from collections import Counter\n"
-        "print(Counter(line.split()[1] for line in context.splitlines()).most_common(9))",
+        "# a customer is like c72 in field [1]\nfrom collections import Counter\n" + _TALLY.format(1),
         "[('c72', 310), ('c15', 186)]",
         "c72",
         "c72",
     ),
     Example(
-        "How many orders have the state late?",
-        "from collections import Counter\n"
-        "print(Counter(line.split()[3] for line in context.splitlines()).most_common(9))",
-        "[('sent', 459), ('late', 37)]",
+        "How many orders had the weight 50?",
+        "# 50 is a weight, like 25 in field [3]\nfrom collections import Counter\n" + _TALLY.format(3),
+        "[('25', 459), ('50', 37)]",
         "37",
-        "late",
+        "50",
     ),
 ]
 
@@ -116,29 +122,43 @@ _ONTOLOGY = [
         "mill:drives rdfs:domain mill:Wheel",
     ),
     Example(
-        "What is a sluice gate, and what parts does it have?",
+        "What parts does a sluice have?",
         'print(describe_entity(context, "sluice"))',
-        "mill:Sluice [class]\ndefinition: A gate that controls the water.\nrestrictions: hasPart some Winch",
-        "A sluice is a gate that controls the water. It has a winch.",
-        "A gate that controls the water",
+        "mill:Sluice [class]\nparents: mill:Gate\nrestrictions: hasPart some Winch",
+        "A winch",
+        "mill:Winch",
+    ),
+    Example(
+        "What is MILL:0007?",
+        'print(describe_entity(context, "MILL:0007"))',
+        "race (MILL:0007) [class]\ndefinition: A channel that brings water.\nparents: channel (MILL:0002)",
+        "It is race: a channel that brings water.",
+        "A channel that brings water",
     ),
 ]
 
 # %% ../../nbs/api/prompts/examples.ipynb #b414a312
 _TABLE = [
     Example(
-        "What is the mean weight of the orders of rye?",
-        'print(context[context["Product"].str.contains("rye", case=False)]["Weight (kg)"].mean())',
-        "41.25",
-        "41.25 kg",
-        "rye",
-    ),
-    Example(
         "Which town has the most orders?",
         'print(context["Town"].value_counts().head())',
         "Town\nEastwick    210\nNorthby      96",
         "Eastwick",
         "Eastwick",
+    ),
+    Example(
+        "How many orders went to Northby town?",
+        'print(context["Town"].value_counts())',
+        "Town\nEastwick    210\nNorthby      96",
+        "96",
+        "Northby",
+    ),
+    Example(
+        "What is the mean weight of the orders of rye?",
+        'print(context.groupby("Product")["Weight (kg)"].mean())',
+        "Product\nOats (rolled)    25.00\nRye (whole)      41.25",
+        "41.25 kg",
+        "Rye (whole)",
     ),
 ]
 
@@ -165,13 +185,13 @@ _DATA = [
 _BY_KIND = {
     "text": ("a str of 30,412 characters in 496 lines. It starts:\nThe mill stood by the river.", _TEXT),
     "records": (
-        f"a str of 496 lines. It starts:\n03-01 c72 oats sent\n{FIELDS} [0] 03-01  [1] c72  [2] oats  [3] sent",
+        f"a str of 496 lines. It starts:\n03-01 c72 oats 25\n{FIELDS} [0] 03-01  [1] c72  [2] oats  [3] 25",
         _RECORDS,
     ),
     "pdf": ("a str of 30 pages.", _TEXT[1:]),
     "folder": ("a str of 12 files.", _FOLDER),
     "ontology": ("an Ontology.", _ONTOLOGY),
-    "table": ("a pandas DataFrame with the columns 'Product', 'Town', 'Weight (kg)'.", _TABLE),
+    "table": ("a pandas DataFrame:\n'Product': 'Rye (whole)'\n'Town': 'Northby'\nfloat64: 'Weight (kg)'", _TABLE),
 }
 
 

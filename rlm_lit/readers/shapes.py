@@ -115,9 +115,14 @@ def table_shape(table: Any, room: int) -> str:
         if len(text := "\n".join(lines)) <= room:
             return phrase + text
     by_type: dict[str, list[str]] = {}
-    for name, kind in table.dtypes.items():
-        by_type.setdefault(str(kind), []).append(repr(name))
-    text = "\n".join(f"{kind}: {', '.join(names)}" for kind, names in by_type.items())
+    categories = []  # what code will filter on, so their spelling matters most
+    for name, column in table.items():
+        if column.dtype.kind == "O" and 1 < column.dropna().head(1000).astype(str).nunique() <= 8:
+            categories.append(f"{name!r}: {_examples(column, 3)}")
+        else:
+            by_type.setdefault(str(column.dtype), []).append(repr(name))
+    others = "\n".join(f"{kind}: {', '.join(names)}" for kind, names in by_type.items())
+    text = "\n".join(filter(None, [*categories, others]))
     return phrase + (text if len(text) <= room else listed((repr(name) for name in table.columns), room))
 
 

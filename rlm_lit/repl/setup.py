@@ -89,7 +89,7 @@ class Setup:
     def load(self, context: Any, variables: Mapping[str, Any] | None, small: bool = False) -> Contents:
         "Read the material. A small model gets shorter descriptions of it."
         _check_names(taken := [*self.helpers, *self.tools, *(variables or {})])
-        size = 600 if small else 2500
+        size = 700 if small else 2500
         main = None if context is None else load_material(context, shape_chars=size)
         others = {name: load_material(value, shape_chars=size) for name, value in (variables or {}).items()}
         offered = [helper for material in (main, *others.values()) if material for helper in material.helpers]
