@@ -1,0 +1,29 @@
+project:
+  type: website
+
+format:
+  html:
+    theme:
+      light: cosmo
+    css: styles.css
+    toc: true
+    code-overflow: wrap
+    grid:
+      body-width: 900px
+
+filters: [readme_links.lua]
+
+website:
+  navbar:
+    background: dark
+    search: true
+    left:
+      - text: First run
+        href: guides/first_run.ipynb
+      - text: API
+        href: api/index.ipynb
+  sidebar:
+    style: floating
+    collapse-level: 2
+
+metadata-files: [nbdev.yml, sidebar.yml]
