@@ -12,6 +12,7 @@ from os import PathLike
 from typing import Any, Literal
 
 from .answers import Requirements
+from .conversation import Conversation
 from .episode import Episode
 from .errors import InputError, RLMError
 from .events import Observer
@@ -21,9 +22,8 @@ from .models.choose import ModelLike, choose_model, choose_sub_model
 from .prompts.feedback import feedback
 from .records import Message, Run
 from .repl.setup import Functions, Sandbox, Setup
-from .text import well_formed
 from .threads import in_thread
-from .tree import Question, Tree
+from .tree import Question, Tree, checked_query
 from .turn import Referee
 
 # %% ../nbs/api/core.ipynb #2eb68eba
@@ -118,6 +118,19 @@ class RLM:
             warnings.warn(f"This answer was forced after max_iters ({self.limits.max_iters}).", stacklevel=2)
         return run.answer
 
+    def chat(
+        self,
+        context: Any = None,
+        *,
+        variables: Mapping[str, Any] | None = None,
+        tags: Mapping[str, Any] | None = None,
+        seed: int = 0,
+    ) -> Conversation:
+        "Open a REPL on `context` that keeps its variables and history from one question to the next."
+        contents = self.setup.load(context, variables, self.model.is_small)
+        question = Question("", contents, Requirements(contents.materials), seed, dict(tags or {}))
+        return Conversation(Tree(self, loop, question, lazy=True))
+
     def _tree(
         self,
         query: str,
@@ -128,8 +141,6 @@ class RLM:
         tags: Mapping[str, Any] | None,
         seed: int,
     ) -> Tree:
-        if not (isinstance(query, str) and query.strip()):
-            raise InputError("The question is empty, or is not text. Give it first, then the context.")
-        contents = self.setup.load(context, variables, self.model.is_small)
+        query, contents = checked_query(query), self.setup.load(context, variables, self.model.is_small)
         requirements = Requirements(contents.materials, output_type, cite)
-        return Tree(self, loop, Question(well_formed(query), contents, requirements, seed, dict(tags or {})))
+        return Tree(self, loop, Question(query, contents, requirements, seed, dict(tags or {})))

@@ -22,7 +22,8 @@ from .keys import redact
 from .models.faults import Fault
 from .models.model import Model
 from .prompts.compaction import compact, size
-from .records import CodeBlock, Message, RLMIteration, Run, Status, SubCall, ToolCall, conversation
+from .protocol import fenced
+from .records import CodeBlock, Message, REPLResult, RLMIteration, Run, Status, SubCall, ToolCall, conversation
 from .repl.kernel import Kernel
 from .repl.setup import Contents
 
@@ -77,6 +78,7 @@ class Episode:
         self.dispatcher, self.past = kernel.services.dispatcher, past
         self.room = (model.prompt_tokens or math.inf) * 0.9  # the provider may teach us better
         self.current: RLMIteration | None = None
+        self.opening: list[Message] = []  # what compaction keeps
         kernel.on_call = lambda call: notify(observers, Event("call", run, call))
         notify(observers, Event("start", run))
 
@@ -93,14 +95,33 @@ class Episode:
         notify(self.observers, Event("reply", self.run, self.current))
         return self.current, self.past.turns[turn].code_blocks if turn < self.past.whole else []
 
+    def by_hand(self, code: str, recorded: REPLResult | None = None) -> REPLResult:
+        "Take a turn with a person's cell. If it calls `FINAL`, that ends the run."
+        self._asked_at, self.current = time.monotonic(), RLMIteration([], fenced(code), [], actor="user")
+        notify(self.observers, Event("reply", self.run, self.current))
+        result, answer = self.kernel.execute(code, recorded)
+        self.current.code_blocks = [CodeBlock(code, result)]
+        if answer:
+            self.finish("answered", Checked(answer.text, answer.value))
+        self.record()
+        return result
+
+    def leave(self) -> None:
+        "End a run by hand, unless a cell has done so."
+        if self.run.status == "incomplete" and isinstance(self.dispatcher.stopped, LimitError):
+            self.fail(self.dispatcher.stopped)
+        elif self.run.status == "incomplete":
+            self.finish("interrupted", error="These cells were run by hand, and none called FINAL.")
+
     def _request(self, prompt: list[Message], tries_left: int = 2) -> RLMIteration:
         whole = conversation(self.run.iterations) + prompt
-        reset = bool(self.run.iterations) and size(whole) > self.room
+        can_shrink = len(whole) > len(self.opening)
+        reset = can_shrink and size(whole) > self.room
         messages = self._compacted(whole) if reset else whole
         try:
             reply = self.dispatcher.submit(self.model, messages, cache=True).result()
         except Fault as fault:
-            if not (fault.kind == "too_long" and self.run.iterations and tries_left):
+            if not (fault.kind == "too_long" and can_shrink and tries_left):
                 raise
             self.room = size(messages) * 0.8
             return self._request(prompt, tries_left - 1)
@@ -135,5 +156,6 @@ class Episode:
             self.finish("limit" if isinstance(error, LimitError) else "error", error=redact(str(error) or repr(error)))
 
     def _compacted(self, whole: list[Message]) -> list[Message]:
-        opening = self.run.iterations[0].new_messages
-        return compact(opening, whole[len(opening) :], self.kernel.variables(), int(self.room))
+        turns = self.run.iterations  # a conversation's earlier questions are the first thing to go
+        first = self.opening if not turns or any(turn.prompt_reset for turn in turns) else turns[0].new_messages
+        return compact(self.opening, whole[len(first) :] if turns else [], self.kernel.variables(), int(self.room))

@@ -197,6 +197,7 @@ class Run:
     log_path: Path | None = None
     children: list["Run"] = field(default_factory=list)
     unfinished: Unfinished | None = None
+    previous: "Run | None" = field(default=None, compare=False)  # in a live conversation, the run before this one
 
     def messages(self, at: int | None = None) -> list[Message]:
         "What the model saw when it wrote iteration `at`, counted from 1. The default is the last."

@@ -15,12 +15,13 @@ from itertools import zip_longest
 from typing import Any, NoReturn
 
 from .load import section
-from .past import calls_of, changes, past_of
+from .past import calls_of, changes, earlier_turns, past_of
 from ..answers import Requirements
 from ..core import RLM, loop
-from ..episode import Past
+from ..episode import Episode, Past
 from ..errors import InputError, RLMError
 from ..events import Event
+from ..history import cells_of, is_by_hand
 from ..keys import redact
 from ..limits import Limits
 from ..models.model import Model
@@ -30,7 +31,7 @@ from ..repl.setup import Functions, Sandbox, by_name
 from ..text import counted
 from ..tree import Question, Tree
 
-# %% ../../nbs/api/analysis/rerun.ipynb #2af3c434
+# %% ../../nbs/api/analysis/rerun.ipynb #46410cdf
 def _unavailable(*arguments: Any, **keywords: Any) -> NoReturn:
     raise RLMError("The log has no reply to this call.")
 
@@ -54,11 +55,21 @@ def _prepare(
     contents = setup.load(context, variables, rlm.model.is_small)
     changed = [*changes(run, contents)]
     requirements = Requirements(contents.materials, output_type, bool(about.get("cite") and contents.materials))
-    return rlm, Question(run.query, contents, requirements, about["seed"], section(about, "tags")), changed
+    question = Question(run.query, contents, requirements, about["seed"], section(about, "tags"))
+    return rlm, replace(question, earlier=earlier_turns(run), actor="user" if is_by_hand(run) else None), changed
+
+
+def _by_hand_again(episode: Episode, *unused: object) -> None:
+    for block in cells_of([Run("", "", iterations=[*episode.past.turns])]):
+        episode.by_hand(block.code, block.result)
+        episode.dispatcher.check()
+        if episode.run.status == "answered":
+            return
+    episode.leave()
 
 
 def _grow(rlm: RLM, question: Question) -> Run:
-    tree = Tree(rlm, loop, question)
+    tree = Tree(rlm, _by_hand_again if question.actor else loop, question)
     return tree.desk.attend(tree.grow, tree.dispatcher.stop)
 
 # %% ../../nbs/api/analysis/rerun.ipynb #40b71300
@@ -145,9 +156,11 @@ def replay(
         found += differences(number, *pair)
     return Replay(again, found)
 
-# %% ../../nbs/api/analysis/rerun.ipynb #46410cdf
+# %% ../../nbs/api/analysis/rerun.ipynb #2af3c434
 def _go_on(run: Run, prepared: tuple[RLM, Question, list[str]], past: Past, kind: str) -> Run:
     rlm, question, changed = prepared
+    if question.actor:
+        raise InputError(f"Cannot {kind} cells that were run by hand, since no question was asked. Replay them.")
     if run.metadata.get("output_schema") and not question.requirements.shape:
         changed.append("the run had an output_type, and none was given")
     if changed:
@@ -164,7 +177,9 @@ def _go_on(run: Run, prepared: tuple[RLM, Question, list[str]], past: Past, kind
                 warnings.warn(f"A recorded cell came out differently, at {warned[0]}", stacklevel=1)
 
     rlm.observers = [*rlm.observers, compare]
-    return _grow(rlm, replace(question, past=past, origin={"kind": kind, "run_id": run.id, "at": past.whole}))
+    origin = {"kind": kind, "run_id": run.id, "at": past.whole}
+    origin |= {"follows": question.earlier[-1].id} if question.earlier else {}
+    return _grow(rlm, replace(question, past=past, origin=origin))
 
 
 def resume(

@@ -22,6 +22,7 @@ from .model import Model, Provider, Reply, estimate_usage
 from ..protocol import split_thinking
 from ..records import Message, Usage
 from ..text import well_formed
+from ..threads import in_thread
 
 # %% ../../nbs/api/models/dispatcher.ipynb #2de7a708
 _SHORTEST_REPLY = 128
@@ -55,22 +56,41 @@ def reserve(budget: Budget, model: Model, prompt_tokens: int, cache: bool) -> Us
 class Dispatcher:
     "Makes the model calls of one tree of runs. Close it when they are done."
 
+    stopped: BaseException | None
+
     def __init__(self, limits: Limits, *models: Model) -> None:
-        for model in models:
-            if limits.max_cost and model.priced(Usage(1, 1, 1)).cost is None:
-                cure = 'Give Model(..., prices={"input": ..., "output": ...}), or limit max_total_tokens instead'
-                raise InputError(f"max_cost is set, but the price of {model} is unknown. {cure}.")
-        self._providers: dict[Model, Provider] = {model: connect(model) for model in dict.fromkeys(models)}
-        self.limits, self.budget, self.gate = limits, Budget(limits), Gate(limits.concurrency)
-        self.stopped: BaseException | None = None
+        self.limits, self.gate, self.stopped = limits, Gate(limits.concurrency), None
+        self._providers: dict[Model, Provider] = {}
+        self._connecting = threading.Lock()
+        self.connect(*models)
         self._answered: set[Model] = set()
         self._calls: set[asyncio.Task[Any]] = set()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True, name="rlm_lit calls")
-        if limits.max_seconds:
-            out_of_time = LimitError(f"The run reached max_seconds ({limits.max_seconds:g}).")
-            self._loop.call_later(limits.max_seconds, self.stop, out_of_time)
+        self.renew()
         self._thread.start()
+
+    def connect(self, *models: Model) -> None:
+        "Open a connection to each model that has none."
+        for model in models:
+            if self.limits.max_cost and model.priced(Usage(1, 1, 1)).cost is None:
+                cure = 'Give Model(..., prices={"input": ..., "output": ...}), or limit max_total_tokens instead'
+                raise InputError(f"max_cost is set, but the price of {model} is unknown. {cure}.")
+        with self._connecting:
+            for model in models:
+                self._providers[model] = self._providers.get(model) or connect(model)
+
+    def renew(self, timed: bool = True) -> None:
+        "Start afresh, with a whole budget. Unless it is `timed`, `max_seconds` does not run."
+        budget = self.budget = Budget(self.limits)
+        self.stopped, seconds = None, self.limits.max_seconds
+
+        def expire() -> None:
+            if self.budget is budget:
+                self.stop(LimitError(f"The run reached max_seconds ({seconds:g})."))
+
+        if timed and seconds:
+            self._loop.call_soon_threadsafe(self._loop.call_later, seconds, expire)
 
     def submit(self, model: Model, messages: list[Message], cache: bool = False) -> Future[Reply]:
         "Start a call, from any thread."
@@ -115,9 +135,11 @@ class Dispatcher:
             self._calls.discard(task)
 
     async def _retried(self, model: Model, messages: list[Message], cache: bool) -> Reply:
-        prompt_tokens, tries = estimate_usage(messages).input_tokens, 0
+        prompt_tokens, tries, budget = estimate_usage(messages).input_tokens, 0, self.budget
+        if model not in self._providers:
+            await asyncio.wrap_future(in_thread(lambda: self.connect(model)))
         while True:
-            most = await self.gate.enter(lambda: reserve(self.budget, model, prompt_tokens, cache))
+            most = await self.gate.enter(lambda: reserve(budget, model, prompt_tokens, cache))
             sent_at, used, tries = time.monotonic(), Usage(), tries + 1
             try:
                 reply = await self._providers[model].reply(messages, most.output_tokens, cache)
@@ -133,6 +155,6 @@ class Dispatcher:
                 if fault.kind == "busy":
                     self.gate.narrow(sent_at, fault.retry_after or 0)
             finally:
-                self.budget.settle(most, used)
+                budget.settle(most, used)
                 self.gate.leave()
             await asyncio.sleep(pause)
