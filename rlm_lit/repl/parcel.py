@@ -80,8 +80,10 @@ def messages_for(name: str, value: Any) -> Iterator[bytes]:
 def receive_text(read: Callable[[], bytes | bytearray]) -> str:
     "Put the pieces together."
     text = ""
-    while (piece := pickle.loads(read())) is not None:
-        text += piece  # CPython extends a string that has one reference; a join would need a second copy
+    # CPython extends a string that has one reference, where a join would need a second copy.
+    # Python 3.11 does so only once a loop is warm, and a `while` with a condition never warms up.
+    for piece in iter(lambda: pickle.loads(read()), None):
+        text += piece
     return text
 
 # %% ../../nbs/api/repl/parcel.ipynb #89ff0cc2
