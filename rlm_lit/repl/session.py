@@ -6,6 +6,7 @@
 __all__ = ['Result', 'REPL']
 
 # %% ../../nbs/api/repl/session.ipynb #ed15f824
+import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
@@ -46,17 +47,26 @@ class REPL:
             Setup(helpers, tools, sandbox, allow_read),
             None if sub_model is None else choose_model(sub_model),
         )
-        contents, self._desk = setup.load(context, variables), Desk()
+        self.contents, self._desk, self._turn = setup.load(context, variables), Desk(), threading.Lock()
         with ExitStack() as cleanup:
-            self._dispatcher = Dispatcher(limits or Limits(), *([model] if model else []))
+            self._dispatcher = Dispatcher(limits or Limits())  # it connects at the first sub-call
             cleanup.callback(self._dispatcher.close)
-            self._kernel = setup.open(contents, Services(self._dispatcher, self._desk, model, setup.tools), seed)
+            self._kernel = setup.open(self.contents, Services(self._dispatcher, self._desk, model, setup.tools), seed)
             cleanup.callback(self._kernel.close)
             self._closer = weakref.finalize(self, cleanup.pop_all().close)
 
     def execute(self, code: str) -> REPLResult:
         "Run a cell. Ctrl-C undoes it, and the REPL can be used again."
         return self._attend(lambda: self._kernel.execute(code))[0]
+
+    async def aexecute(self, code: str) -> REPLResult:
+        "`execute`, as a coroutine. Cancelling it undoes the cell."
+        work = self._in_turn(lambda: self._kernel.execute(code))
+        return (await self._desk.attend_async(work, self._dispatcher.stop))[0]
+
+    def variables(self) -> dict[str, str]:
+        "A short description of each variable."
+        return self._attend(self._kernel.variables)
 
     def get(self, name: str) -> Any:
         "A copy of a variable, if it is data."
@@ -67,15 +77,26 @@ class REPL:
 
     def close(self) -> None:
         "End the worker, and remove its scratch folder."
-        self._closer()
+        if self._closer.alive:
+            self._dispatcher.stop()  # a cell may still be running for another thread or task
+        with self._turn:
+            self._closer()
 
     def _attend(self, work: Callable[[], Result]) -> Result:
+        return self._desk.attend(self._in_turn(work), self._dispatcher.stop)
+
+    def _in_turn(self, work: Callable[[], Result]) -> Callable[[], Result]:
+        def alone() -> Result:
+            with self._turn:
+                self._dispatcher.check()
+                return work()
+
         if not self._closer.alive:
             raise RLMError("This REPL is closed. Open another.")
         if isinstance(self._dispatcher.stopped, Interrupted):
             self._dispatcher.stopped = None
         self._dispatcher.check()
-        return self._desk.attend(work, self._dispatcher.stop)
+        return alone
 
     def __enter__(self) -> Self:
         return self
