@@ -14,6 +14,7 @@ from typing import Any, Literal
 
 from .errors import InputError
 from .helpers.files import extract_file, extract_page, list_files
+from .helpers.tally import are_records, tally
 from .helpers.text import chunks, search
 from .readers import shapes
 from .readers.documents import Documents
@@ -92,8 +93,9 @@ def _text_material(text: str | TextFile, room: int) -> Material:
         return Material(text, "pdf", length, sha256, None, shapes.pdf_shape(text, room), (search, extract_page, chunks))
     if isinstance(text, TextFile):
         text = replace(text, length=length)
-    shape = shapes.text_shape(next(pieces_of(text), ""), length, lines, room)
-    return Material(text, "text", length, sha256, None, shape, (search, chunks))
+    head = next(pieces_of(text), "")
+    helpers = (search, tally, chunks) if are_records(shapes.first_lines(head)) else (search, chunks)
+    return Material(text, "text", length, sha256, None, shapes.text_shape(head, length, lines, room), helpers)
 
 
 def _ontology_material(value: Any, room: int) -> Material:

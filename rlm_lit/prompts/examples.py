@@ -9,7 +9,7 @@ __all__ = ['Example', 'worked_examples']
 from dataclasses import dataclass
 
 from ..context import Material
-from ..readers.shapes import FIELDS
+from ..helpers.tally import tally
 from ..records import Message
 
 # %% ../../nbs/api/prompts/examples.ipynb #21697fdb
@@ -56,35 +56,52 @@ _TEXT = [
 ]
 
 # %% ../../nbs/api/prompts/examples.ipynb #95dc33e5
-_TALLY = "print(Counter(line.split()[{}] for line in context.splitlines()).most_common(9))"
+_JUDGE = """choices = ["complaint", "request", "thanks"]
+kinds = llm_query_batched(lines, choices=choices)
+print({choice: kinds.count(choice) for choice in choices})"""
+_SORTS = "Each remark is a complaint, a request or thanks, but the lines do not say which."
 _RECORDS = [
     Example(
         "How many rye orders are there?",
-        "# rye is a product, like oats in field [2]\nfrom collections import Counter\n" + _TALLY.format(2),
-        "[('oats', 432), ('rye', 64)]",
+        'print(tally("rye"))',
+        "Lines with rye: 64\nThat field has 2 values. Most common: oats (432), rye (64)",
         "64",
         "rye",
     ),
     Example(
+        "Which customer has the most orders?",
+        'print(tally("c15"))  # any customer from the first lines',
+        "Lines with c15: 86\nThat field has 3 values. Most common: c72 (310), c40 (100), c15 (86)",
+        "c72",
+        "c72",
+    ),
+    Example(
+        "How often did c40 order the weight 50?",
+        'print(tally("50", where="c40"))',
+        "Lines with 50 and c40: 37\nThat field has 2 values. Most common: 25 (63), 50 (37)",
+        "37",
+        "c40",
+    ),
+    Example(
         "What happened to the order of barley?",
         'print(search("barley"))',
-        "1 match:\nline 88: 05-02 c15 barley 10 was lost",
+        "1 match:\nline 88: 05-02 c15 barley 10 It was lost.",
         "It was lost",
-        "c15 barley 10 was lost",
+        "c15 barley 10 It was lost",
     ),
     Example(
-        "Which customer has the most orders?",
-        "# a customer is like c72 in field [1]\nfrom collections import Counter\n" + _TALLY.format(1),
-        "[('c72', 310), ('c15', 186)]",
-        "c72",
-        "c72",
+        f"{_SORTS} How many are thanks?",
+        "lines = context.splitlines()\n" + _JUDGE,
+        "{'complaint': 300, 'request': 109, 'thanks': 87}",
+        "87",
+        "Many thanks",
     ),
     Example(
-        "How many orders had the weight 50?",
-        "# 50 is a weight, like 25 in field [3]\nfrom collections import Counter\n" + _TALLY.format(3),
-        "[('25', 459), ('50', 37)]",
-        "37",
-        "50",
+        f"{_SORTS} How many of c72's are requests?",
+        'lines = [line for line in context.splitlines() if "c72" in line]\n' + _JUDGE,
+        "{'complaint': 205, 'request': 71, 'thanks': 34}",
+        "71",
+        "c72",
     ),
 ]
 
@@ -184,10 +201,7 @@ _DATA = [
 # %% ../../nbs/api/prompts/examples.ipynb #644963f8
 _BY_KIND = {
     "text": ("a str of 30,412 characters in 496 lines. It starts:\nThe mill stood by the river.", _TEXT),
-    "records": (
-        f"a str of 496 lines. It starts:\n03-01 c72 oats 25\n{FIELDS} [0] 03-01  [1] c72  [2] oats  [3] 25",
-        _RECORDS,
-    ),
+    "records": ("a str of 496 lines. It starts:\n03-01 c15 oats 25 Many thanks for the sacks.", _RECORDS),
     "pdf": ("a str of 30 pages.", _TEXT[1:]),
     "folder": ("a str of 12 files.", _FOLDER),
     "ontology": ("an Ontology.", _ONTOLOGY),
@@ -197,7 +211,7 @@ _BY_KIND = {
 
 def worked_examples(material: Material, cite: bool = False, sub_calls: bool = True) -> list[Message]:
     "The sample exchanges that suit `material`."
-    kind = "records" if material.kind == "text" and FIELDS in material.shape else material.kind
+    kind = "records" if tally in material.helpers else material.kind
     shape, examples = _BY_KIND.get(kind, ("a list of 496 dicts with the keys 'product', 'note'.", _DATA))
     usable = [example for example in examples if sub_calls or "llm_query" not in example.code]
     return [message for example in usable for message in example.messages(f"`context` is {shape}\n\n", cite)]
