@@ -25,7 +25,7 @@ class StateFolder:
     def __init__(self, path: Path) -> None:
         if not hasattr(socket, "AF_UNIX"):
             raise InputError("rlm-lit repl needs Unix sockets. On Windows, run it under WSL.")
-        self.path = path.expanduser().absolute()
+        self.path = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (Path's own raises for an unknown user)
         self.socket, self.messages = self.path / _SOCKET, self.path / "repl.messages"
         self._bound: os.stat_result | None = None
         if self.path.exists() and not self.path.is_dir():
