@@ -17,14 +17,14 @@ import rlm_lit
 from .answers import Checked
 from .context import Material
 from .errors import Interrupted, LimitError
-from .events import Event, Observer, notify
+from .events import Event, Observer, Progress, notify
 from .keys import redact
 from .models.faults import Fault
 from .models.model import Model
 from .prompts.compaction import compact, size
 from .protocol import fenced
 from .records import CodeBlock, Message, REPLResult, RLMIteration, Run, Status, SubCall, ToolCall, conversation
-from .repl.kernel import Kernel
+from .repl.kernel import Answer, Kernel
 from .repl.setup import Contents
 
 # %% ../nbs/api/episode.ipynb #2a16870f
@@ -80,6 +80,10 @@ class Episode:
         self.current: RLMIteration | None = None
         self.opening: list[Message] = []  # what compaction keeps
         kernel.on_call = lambda call: notify(observers, Event("call", run, call))
+        self._watchers = [observer.on_progress for observer in observers if hasattr(observer, "on_progress")]
+        kernel.services.on_batch = lambda calls: self._show(Progress("batch", run, amount=calls))
+        if not run.metadata["depth"]:
+            self.dispatcher.on_wait = lambda why, seconds: self._show(Progress("wait", run, why, seconds))
         notify(observers, Event("start", run))
 
     def ask(self, prompt: list[Message]) -> tuple[RLMIteration, list[CodeBlock]]:
@@ -95,11 +99,18 @@ class Episode:
         notify(self.observers, Event("reply", self.run, self.current))
         return self.current, self.past.turns[turn].code_blocks if turn < self.past.whole else []
 
+    def execute(self, code: str, recorded: REPLResult | None = None) -> tuple[REPLResult, Answer | None]:
+        "Run a cell, in view of the observers."
+        self._show(Progress("code", self.run, code))
+        result, answer = self.kernel.execute(code, recorded)
+        self._show(Progress("result", self.run, block=CodeBlock(code, result)))
+        return result, answer
+
     def by_hand(self, code: str, recorded: REPLResult | None = None) -> REPLResult:
         "Take a turn with a person's cell. If it calls `FINAL`, that ends the run."
         self._asked_at, self.current = time.monotonic(), RLMIteration([], fenced(code), [], actor="user")
         notify(self.observers, Event("reply", self.run, self.current))
-        result, answer = self.kernel.execute(code, recorded)
+        result, answer = self.execute(code, recorded)
         self.current.code_blocks = [CodeBlock(code, result)]
         if answer:
             self.finish("answered", Checked(answer.text, answer.value))
@@ -119,7 +130,7 @@ class Episode:
         reset = can_shrink and size(whole) > self.room
         messages = self._compacted(whole) if reset else whole
         try:
-            reply = self.dispatcher.submit(self.model, messages, cache=True).result()
+            reply = self.dispatcher.submit(self.model, messages, cache=True, on_text=self._stream).result()
         except Fault as fault:
             if not (fault.kind == "too_long" and can_shrink and tries_left):
                 raise
@@ -154,6 +165,12 @@ class Episode:
             self.finish("interrupted", error="The run was interrupted.")
         else:
             self.finish("limit" if isinstance(error, LimitError) else "error", error=redact(str(error) or repr(error)))
+
+    def _show(self, progress: Progress) -> None:
+        notify(self._watchers, progress)
+
+    def _stream(self, piece: str) -> None:
+        self._show(Progress("text", self.run, piece))
 
     def _compacted(self, whole: list[Message]) -> list[Message]:
         turns = self.run.iterations  # a conversation's earlier questions are the first thing to go

@@ -102,6 +102,7 @@ class Tree:
     def work(self, question: Question, episode: Episode) -> Run:
         "Take the run to its end."
         referee = Referee(episode.kernel, question.requirements)
+        referee.execute = episode.execute
         referee.must_look &= not cells_of(question.earlier)
         try:
             self.loop(episode, referee, self._first_prompt(question, episode))

@@ -29,7 +29,7 @@ class Referee:
     "Applies the reply protocol to the replies of one run."
 
     def __init__(self, kernel: Kernel, requirements: Requirements) -> None:
-        self.kernel, self.requirements = kernel, requirements
+        self.kernel, self.requirements, self.execute = kernel, requirements, kernel.execute
         self.must_look, self.refused = bool(requirements.materials), False
         self.seen: set[tuple[str, ...]] = set()
 
@@ -65,7 +65,7 @@ class Referee:
     ) -> Answer | None:
         printed = False
         for at, block in enumerate(blocks):
-            block.result, answer = self.kernel.execute(block.code, recorded[at].result if at < len(recorded) else None)
+            block.result, answer = self.execute(block.code, recorded[at].result if at < len(recorded) else None)
             self.must_look, printed = False, printed or bool(block.result.stdout.strip())
             if answer and (forced or not (printed and is_written_answer(block.code, answer.line))):
                 return answer

@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, cast
 import typer
 
 from rlm_lit.cli.common import (
+    ConsoleOption,
     JsonOption,
     QuietOption,
     SubModelOption,
@@ -85,6 +86,7 @@ def resume(
     sandbox: ConfinedOption = "require",
     log_dir: Annotated[Path | None, typer.Option(help="Where the new log goes. Default: beside the old.")] = None,
     quiet: QuietOption = False,
+    lines: ConsoleOption = False,
     json_output: JsonOption = False,
 ) -> None:
     "Continue a killed, failed or limited run, paying for nothing twice."
@@ -92,7 +94,7 @@ def resume(
     from rlm_lit.analysis import rerun
     from rlm_lit.analysis.load import section
 
-    with plain_errors(), live_view(quiet) as observers:
+    with plain_errors():
         run = _one_run(log)
         about, names = run.metadata, vars(Limits())
         if not model and not str(about.get("root_model")).startswith(("anthropic:", "openai:", "local:")):
@@ -103,7 +105,7 @@ def resume(
             sub_model or (None if model else about["sub_model"] or False),
             limits=replace(limits, **{name: given[name] for name in names if given.get(name) is not None}),
             logger=RLMLogger(log_dir or log.parent),
-            observers=observers,
+            observers=live_view(quiet, lines),
             sandbox=cast(Sandbox, sandbox),
         )
         resumed = rerun.resume(run, rlm, _material(run, paths))

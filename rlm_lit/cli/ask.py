@@ -6,6 +6,7 @@
 __all__ = ['ask', 'demo']
 
 # %% ../../nbs/api/cli/ask.ipynb #c1ee36bf
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any, cast
@@ -13,6 +14,7 @@ from typing import Annotated, Any, cast
 import typer
 
 from rlm_lit.cli.common import (
+    ConsoleOption,
     JsonOption,
     LogDirOption,
     ModelOption,
@@ -24,6 +26,7 @@ from rlm_lit.cli.common import (
     live_view,
     plain_errors,
 )
+from .interactive import converse, entries
 from ..console import say
 from ..context import text_from
 from ..core import RLM
@@ -46,13 +49,23 @@ def _context(paths: list[Path] | None) -> Any:
     return text_from(sys.stdin.buffer) or None
 
 
+def _split(query: str | None, paths: list[Path] | None) -> tuple[str | None, Any]:
+    "A conversation's first question, if it has one, and its material."
+    if query and os.path.exists(query):  # noqa: PTH110  # unlike pathlib, it takes a question of any length
+        query, paths = None, [Path(query), *(paths or ())]
+    if not paths:
+        raise InputError("--interactive reads questions from standard input. Give the path of something to ask about.")
+    return query, _context(paths)
+
+
 def ask(
-    query: Annotated[str, typer.Argument(help="The question.")],
+    query: Annotated[str | None, typer.Argument(help="The question.")] = None,
     paths: Annotated[
         list[Path] | None, typer.Argument(help="Files or folders. Default: standard input.", readable=False)
     ] = None,
     model: ModelOption = None,
     sub_model: SubModelOption = None,
+    interactive: Annotated[bool, typer.Option("--interactive", "-i", help="Keep asking, in one REPL.")] = False,
     instructions: Annotated[str | None, typer.Option(help="Words to add to the system prompt.")] = None,
     cite: Annotated[bool, typer.Option("--cite", help="Require quotes, and check them.")] = False,
     seed: Annotated[int, typer.Option(help="The seed of the REPL.")] = 0,
@@ -61,6 +74,7 @@ def ask(
     log_dir: LogDirOption = Path("logs"),
     log: Annotated[bool, typer.Option(help="Write a log.")] = True,
     quiet: QuietOption = False,
+    lines: ConsoleOption = False,
     json_output: JsonOption = False,
     max_iters: Annotated[int, _limit("Replies before an answer is demanded.")] = Limits.max_iters,
     max_depth: Annotated[int, _limit("1 allows no child runs.")] = Limits.max_depth,
@@ -75,19 +89,26 @@ def ask(
 ) -> None:
     "Answer a question about files, folders or standard input."
     given = locals()
-    with plain_errors(), live_view(quiet) as observers:
+    with plain_errors():
+        if query is None and not interactive:
+            raise InputError('There is no question. Try rlm-lit ask "QUESTION" PATH, or add --interactive.')
         rlm = RLM(
             model,
             sub_model,
             limits=Limits(**{name: given[name] for name in vars(Limits())}),
             instructions=instructions,
             logger=RLMLogger(log_dir) if log else None,
-            observers=observers,
+            observers=live_view(quiet, lines),
             sandbox=cast(Sandbox, sandbox),
             allow_read=allow_read,
         )
+        if interactive:
+            first, material = _split(query, paths)
+            raise typer.Exit(
+                converse(lambda: rlm.chat(material, seed=seed), entries(), first, cite, quiet, json_output)
+            )
         try:
-            run = rlm.run(query, _context(paths), cite=cite, seed=seed)
+            run = rlm.run(query or "", _context(paths), cite=cite, seed=seed)
         except RLMError as error:
             if json_output and error.run:
                 print(as_json(error.run))
@@ -103,8 +124,8 @@ def demo(
     quiet: QuietOption = False,
 ) -> None:
     "Hide a random number in a million lines, and have the model find it."
-    with plain_errors(), live_view(quiet) as observers:
-        rlm, needle = RLM(model, logger=RLMLogger(log_dir), observers=observers), hide_needle(lines, seed)
+    with plain_errors():
+        rlm, needle = RLM(model, logger=RLMLogger(log_dir), observers=live_view(quiet)), hide_needle(lines, seed)
         run = rlm.run(needle.query, needle.text)
     found = needle.is_found_by(run.answer)
     say(f"Log: {run.log_path}")

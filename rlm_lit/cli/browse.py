@@ -16,14 +16,15 @@ from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
-from .common import JsonOption, plain_errors
+from .common import ConsoleOption, JsonOption, plain_errors
 from ..console import console, say
 from ..data import encode
 from ..errors import InputError
 from ..keys import redact
-from ..logger import VerbosePrinter
+from ..logger import ConsoleView, VerbosePrinter
+from ..logger.live import one_line
 from ..records import Run, Status
-from ..text import counted, printable
+from ..text import counted
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -37,11 +38,6 @@ def _screen() -> "Console":
     screen = console()
     screen.file = sys.stdout
     return screen
-
-
-def _cell(value: object, width: int = 200) -> str:
-    words = printable(" ".join(redact(str(value))[: width * 4].split()))
-    return words if len(words) <= width else words[: width - 1] + "…"
 
 # %% ../../nbs/api/cli/browse.ipynb #d0f94cb1
 def _print_table(runs: "DataFrame") -> None:
@@ -59,7 +55,7 @@ def _print_table(runs: "DataFrame") -> None:
     for name, (title, form) in forms.items():
         texts = ["-" if gap else format(value, form) for value, gap in zip(runs[name], runs[name].isna(), strict=True)]
         width = {"model": 24, "query": room * 3 // 5, "answer": room - 1}.get(name, 40)
-        cells = [title, *(_cell(text, max(width, 8)) for text in texts)]
+        cells = [title, *(one_line(text, max(width, 8)) for text in texts)]
         width, pad = max(map(cell_len, cells)), str.rjust if form[:1] in (",", ".") else str.ljust
         columns.append([pad(cell, width + len(cell) - cell_len(cell)) for cell in cells])
         room -= width + 2
@@ -134,24 +130,23 @@ def _choose(path: Path, wanted: str) -> Run:
     return runs[-1]
 
 
-def _print_start(printer: VerbosePrinter, run: Run) -> None:
-    printer.print_start(run, id=run.id, source=run.metadata.get("tool"))
-
-
-def _print_end(printer: VerbosePrinter, run: Run) -> None:
+def _print_end(view: ConsoleView | VerbosePrinter, run: Run) -> None:
     from rlm_lit.analysis.diagnose import diagnose
     from rlm_lit.analysis.tables import run_seconds
 
+    if isinstance(view, ConsoleView):
+        return view.print_end(run)
     if late := run.unfinished:
-        printer.print_iteration(late.iteration, len(run.iterations) + 1)
-        printer.console.print(f"This turn has not finished; {counted(len(late.calls), 'call')} had returned.")
-    printer.print_end(run, run_seconds(run))
+        view.print_iteration(late.iteration, len(run.iterations) + 1)
+        view.console.print(f"This turn has not finished; {counted(len(late.calls), 'call')} had returned.")
+    view.print_end(run, run_seconds(run))
     children = [f"Child run {child.id} ({child.status}): see it with --run {child.id}" for child in run.children]
     for line in [*diagnose(run), *children]:
-        printer.console.print(_cell(line, 400), style="yellow" if line not in children else "dim", soft_wrap=True)
+        view.console.print(one_line(line, 400), style="yellow" if line not in children else "dim", soft_wrap=True)
+    return None
 
 # %% ../../nbs/api/cli/browse.ipynb #5a554f2e
-def _follow(printer: VerbosePrinter, run: Run) -> Run:
+def _follow(view: ConsoleView | VerbosePrinter, run: Run) -> Run:
     path, size, shown = run.log_path, -1, len(run.iterations)
     say("Following the log. Ctrl-C stops watching, and leaves the run alone.")
     while path and run.status == "incomplete":
@@ -160,8 +155,8 @@ def _follow(printer: VerbosePrinter, run: Run) -> Run:
             continue
         with warnings.catch_warnings(action="ignore"):  # a line that is being written looks torn
             run = _choose(path, run.id)
-        for number, iteration in enumerate(run.iterations[shown:], shown + 1):
-            printer.print_iteration(iteration, shown := number)
+        view.print_turns(run, shown)
+        shown = len(run.iterations)
     return run
 
 
@@ -169,13 +164,14 @@ def show(
     path: LogsArgument = Path("logs"),
     run_id: Annotated[str, typer.Option("--run", help="The start of a run's id. Default: the latest run.")] = "",
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep showing a run that is in progress.")] = False,
+    lines: ConsoleOption = False,
 ) -> None:
     "Show a logged run, turn by turn."
-    printer = VerbosePrinter()
-    printer.console = _screen()
+    view = ConsoleView() if lines else VerbosePrinter()
+    view.console = _screen()
     with plain_errors():
         run = _choose(path, run_id)
-        _print_start(printer, run)
-        for number, iteration in enumerate(run.iterations, 1):
-            printer.print_iteration(iteration, number)
-        _print_end(printer, _follow(printer, run) if follow and run.status == "incomplete" else run)
+        about = {} if lines else {"id": run.id, "source": run.metadata.get("tool")}
+        view.print_start(run, **about)
+        view.print_turns(run)
+        _print_end(view, _follow(view, run) if follow and run.status == "incomplete" else run)

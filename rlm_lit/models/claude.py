@@ -15,7 +15,7 @@ from claudette import AsyncClient
 
 from ..errors import InputError
 from .faults import Fault
-from .model import Model, Reply
+from .model import Model, OnText, Reply
 from ..records import Message, Usage
 
 # %% ../../nbs/api/models/claude.ipynb #55b8ab3b
@@ -58,14 +58,15 @@ class Claude:
         if not (self.sdk.api_key or self.sdk.auth_token):
             raise InputError(f"{model} needs a key. Set ANTHROPIC_API_KEY, or use the model 'local', which needs none.")
 
-    async def reply(self, messages: list[Message], max_tokens: int, cache: bool) -> Reply:
+    async def reply(self, messages: list[Message], max_tokens: int, cache: bool, on_text: OnText = None) -> Reply:
         "One try at a reply."
         system, turns = alternate(messages)
         client = _Client(self.model.name, cli=self.sdk, cache=cache)  # one for each call: it keeps the last result
         stream = await client(turns, sp=system, maxtok=max_tokens, stream=True, extra_body=self.options)
         try:
-            async for _ in stream:
-                pass
+            async for piece in stream:
+                if on_text:
+                    on_text(piece)
         except AssertionError:  # the SDK's word for a stream that held no message
             stream.value = None
         if not (stream.value and stream.value.stop_reason):

@@ -10,6 +10,7 @@ import asyncio
 import threading
 import time
 from bisect import bisect_left
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
@@ -18,7 +19,7 @@ from ..limits import Budget, Limits
 from .choose import connect
 from .faults import Fault, as_fault
 from .gate import Gate
-from .model import Model, Provider, Reply, estimate_usage
+from .model import Model, OnText, Provider, Reply, estimate_usage
 from ..protocol import split_thinking
 from ..records import Message, Usage
 from ..text import well_formed
@@ -61,6 +62,7 @@ class Dispatcher:
     def __init__(self, limits: Limits, *models: Model) -> None:
         self.limits, self.gate, self.stopped = limits, Gate(limits.concurrency), None
         self._providers: dict[Model, Provider] = {}
+        self.on_wait: Callable[[str, float], object] = lambda why, seconds: None
         self._connecting = threading.Lock()
         self.connect(*models)
         self._answered: set[Model] = set()
@@ -92,9 +94,11 @@ class Dispatcher:
         if timed and seconds:
             self._loop.call_soon_threadsafe(self._loop.call_later, seconds, expire)
 
-    def submit(self, model: Model, messages: list[Message], cache: bool = False) -> Future[Reply]:
+    def submit(
+        self, model: Model, messages: list[Message], cache: bool = False, on_text: OnText = None
+    ) -> Future[Reply]:
         "Start a call, from any thread."
-        return asyncio.run_coroutine_threadsafe(self._stoppable(model, messages, cache), self._loop)
+        return asyncio.run_coroutine_threadsafe(self._stoppable(model, messages, cache, on_text), self._loop)
 
     def stop(self, reason: BaseException | None = None) -> None:
         "Make every call, in flight or to come, raise `reason`. The default is `Interrupted`."
@@ -120,9 +124,9 @@ class Dispatcher:
         await asyncio.gather(*(provider.close() for provider in self._providers.values()))
         await self._loop.shutdown_asyncgens()
 
-    async def _stoppable(self, model: Model, messages: list[Message], cache: bool) -> Reply:
+    async def _stoppable(self, model: Model, messages: list[Message], cache: bool, on_text: OnText) -> Reply:
         self.check()
-        self._calls.add(task := asyncio.create_task(self._retried(model, messages, cache)))
+        self._calls.add(task := asyncio.create_task(self._retried(model, messages, cache, on_text)))
         try:
             return await task
         except Interrupted:  # a model function met Ctrl-C
@@ -134,7 +138,7 @@ class Dispatcher:
         finally:
             self._calls.discard(task)
 
-    async def _retried(self, model: Model, messages: list[Message], cache: bool) -> Reply:
+    async def _retried(self, model: Model, messages: list[Message], cache: bool, on_text: OnText) -> Reply:
         prompt_tokens, tries, budget = estimate_usage(messages).input_tokens, 0, self.budget
         if model not in self._providers:
             await asyncio.wrap_future(in_thread(lambda: self.connect(model)))
@@ -142,7 +146,7 @@ class Dispatcher:
             most = await self.gate.enter(lambda: reserve(budget, model, prompt_tokens, cache))
             sent_at, used, tries = time.monotonic(), Usage(), tries + 1
             try:
-                reply = await self._providers[model].reply(messages, most.output_tokens, cache)
+                reply = await self._providers[model].reply(messages, most.output_tokens, cache, on_text)
                 used = reply.usage if reply.usage.cost is not None else model.priced(reply.usage)
                 self._answered.add(model)
                 self.gate.widen()
@@ -154,6 +158,7 @@ class Dispatcher:
                     raise fault from (error.__cause__ if fault is error else error)
                 if fault.kind == "busy":
                     self.gate.narrow(sent_at, fault.retry_after or 0)
+                self.on_wait(str(fault), pause)
             finally:
                 budget.settle(most, used)
                 self.gate.leave()

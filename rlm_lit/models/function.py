@@ -9,7 +9,7 @@ __all__ = ['Function', 'scripted']
 from inspect import isawaitable
 
 from .faults import Fault
-from .model import Model, ModelFunction, Reply, estimate_usage
+from .model import Model, ModelFunction, OnText, Reply, estimate_usage
 from ..records import Message
 from ..threads import in_thread
 
@@ -20,8 +20,8 @@ class Function:
     def __init__(self, model: Model, function: ModelFunction) -> None:
         self.model, self.function = model, function
 
-    async def reply(self, messages: list[Message], max_tokens: int, cache: bool) -> Reply:
-        "Call the function."
+    async def reply(self, messages: list[Message], max_tokens: int, cache: bool, on_text: OnText = None) -> Reply:
+        "Call the function. Its reply comes whole, so there are no pieces to pass on."
         import asyncio
 
         copies = [dict(message) for message in messages]  # the log holds the originals

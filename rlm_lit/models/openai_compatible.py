@@ -15,7 +15,7 @@ from openai.types.chat import ChatCompletionChunk
 
 from ..errors import InputError
 from .faults import Fault
-from .model import Model, Reply, estimate_usage
+from .model import Model, OnText, Reply, estimate_usage
 from ..records import Message, Usage
 
 # %% ../../nbs/api/models/openai_compatible.ipynb #6743702d
@@ -58,13 +58,17 @@ class OpenAICompatible:
         is_openai = not settings["base_url"] or re.match(r"gpt-\d|o\d", model.name)
         self.limit_name = "max_completion_tokens" if is_openai else "max_tokens"
 
-    async def reply(self, messages: list[Message], max_tokens: int, cache: bool) -> Reply:
+    async def reply(self, messages: list[Message], max_tokens: int, cache: bool, on_text: OnText = None) -> Reply:
         "One try at a reply."
         request: dict[str, Any] = {"model": self.model.name, "messages": messages, self.limit_name: max_tokens}
         async with await self.sdk.chat.completions.create(
             **request, stream=True, stream_options={"include_usage": True}, extra_body=self.options
         ) as stream:
-            chunks = [chunk async for chunk in stream]
+            chunks = []
+            async for chunk in stream:
+                chunks.append(chunk)
+                if on_text and chunk.choices and (piece := getattr(chunk.choices[0].delta, "content", None)):
+                    on_text(piece)
         if reply := read_chunks(chunks, messages):
             return reply
         raise Fault(f"{self.model} broke off in the middle of its reply.", "passing")

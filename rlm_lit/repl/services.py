@@ -93,6 +93,7 @@ class Services:
         self.dispatcher, self.desk, self.sub_model, self.tools, self.spawn = dispatcher, desk, sub_model, tools, spawn
         self.kept: defaultdict[str, deque[Call]] = defaultdict(deque)
         self.recorded: RecordedCalls | None = None  # while set, nothing is sent
+        self.on_batch: Callable[[int], object] = lambda calls: None
         self._indexes = itertools.count()
         self._children = ThreadPoolExecutor(min(dispatcher.limits.concurrency, _CHILDREN_AT_ONCE), "rlm_lit child")
 
@@ -149,6 +150,7 @@ class Services:
                 raise LimitError(f"Refused, and nothing was sent. {too_long}: about {fits:,} characters would fit.")
         priced = map(model.priced, inputs) if self.dispatcher.limits.max_cost else inputs
         self.dispatcher.budget.admit(len(calls), sum(priced, Usage()))
+        self.on_batch(len(calls))
 
     def _send(self, call: Call, contexts: list[Any] | None, at: int) -> Future[Any]:
         if isinstance(call, ToolCall):

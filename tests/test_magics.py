@@ -1,0 +1,76 @@
+"""The %%rlm magic, in a real Jupyter kernel."""
+
+import pytest
+from jupyter_client.manager import start_new_kernel
+
+SETUP = """
+%load_ext rlm_lit
+import psutil
+from rlm_lit import RLM
+from rlm_lit.models import scripted
+def saying(*cells): return RLM(scripted(*(f"```repl\\n{code}\\n```" for code in cells)))
+stars, private = ["vega", "deneb"], "not for the model"
+"""
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    "Run a cell. Returns its outputs as they finally stand, and presses the stop button on seeing `interrupt_at`."
+    manager, client = start_new_kernel(cwd=tmp_path_factory.mktemp("notebook"))
+
+    def run(code, interrupt_at=None):
+        outputs = {}
+
+        def receive(message):
+            nonlocal interrupt_at
+            content = message["content"]
+            text = (
+                content.get("text")
+                or content.get("data", {}).get("text/plain")
+                or "\n".join(content.get("traceback", ""))
+            )
+            outputs[content.get("transient", {}).get("display_id") or message["msg_id"]] = text
+            if interrupt_at and interrupt_at in text:
+                interrupt_at = manager.interrupt_kernel()
+
+        reply = client.execute_interactive(code, output_hook=receive, timeout=120)
+        return reply["content"]["status"], [text for text in outputs.values() if text]
+
+    assert run(SETUP) == ("ok", [])
+    yield run
+    client.stop_channels()
+    manager.shutdown_kernel(now=True)
+
+
+def test_it_asks_about_copies_of_the_variables_that_are_mentioned(run):
+    run("rlm = saying('stars.append(1); print(SHOW_VARS())', 'FINAL(len(stars) * 1111)')")
+    status, outputs = run("%%rlm --using rlm --log-dir 'my logs' --max-iters 5\nHow many stars?")
+    assert status == "ok" and "3333" in "".join(outputs) and "private" not in "".join(outputs)
+    assert "Waiting for the model" not in "".join(outputs)
+    check = "rlm_run.value, len(stars), rlm_run.log_path.parent.name, rlm_run.metadata['max_iterations'], rlm.observers"
+    assert run(check)[1] == ["(3333, 2, 'my logs', 5, [])"]
+
+
+def test_the_run_shows_live_and_the_stop_button_ends_it_cleanly(run):
+    run("rlm = saying('print(6 * 1111)', 'while True: pass')")
+    status, outputs = run("%%rlm stars --using rlm --out stopped --console\nWhy?", interrupt_at="while True")
+    assert (status, outputs[-1]) == ("error", "Interrupted.")
+    assert "6666" in outputs[0] and "interrupted" in outputs[0] and "Running a cell" not in outputs[0]
+    assert run("stopped.status, psutil.Process().children(recursive=True)")[1] == ["('interrupted', [])"]
+    run("rlm = saying('FINAL(context[0])')")
+    assert run("%%rlm stars --using rlm -q\nFirst?")[1] == ["Run(status='answered', answer='vega', iterations=1)"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        ("%%rlm planets\nWhy?", "There is no variable 'planets'"),
+        ("%%rlm\nWhy?", "There are: stars, private"),
+        ("%%rlm stars --using stars\nWhy?", "holds an RLM"),
+        ("%%rlm stars --model nobody\nWhy?", "Unknown model"),
+        ("%%rlm stars --max-iters many\nWhy?", "invalid int"),
+    ],
+)
+def test_a_mistake_is_one_line(cell, message, run):
+    status, (output,) = run(cell)
+    assert status == "error" and message in output and len(output.splitlines()) == 1
