@@ -19,9 +19,11 @@ from ..errors import InputError, RLMError
 def download(repository: str, patterns: list[str]) -> Path:
     "Fetch the matching files of a Hub repository, after saying how much that is. Returns their folder."
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     try:
-        files = snapshot_download(repository, allow_patterns=patterns, dry_run=True)
+        with disable_progress_bars():
+            files = snapshot_download(repository, allow_patterns=patterns, dry_run=True)
         if not files:
             raise FileNotFoundError(f"it has no file {patterns[0]}")
         if size := sum(file.file_size or 0 for file in files if file.will_download):

@@ -23,10 +23,11 @@ from pyoxigraph import NamedNode, Quad, Store
 
 from ...errors import InputError
 from .core import Ontology
-from .formats import SUFFIXES, Document, suffix_of
+from .formats import Document
 from .store import TripleStore, fill, number_blank_nodes
 from .vocabulary import OWL, TYPE, local_name
 from .web import public_url, request
+from ...readers.text import ONTOLOGY_SUFFIXES, suffix_of
 
 # %% ../../../nbs/api/helpers/ontology/loading.ipynb #d9a8e91c
 def _read(path: Path, folder: Path) -> Document:
@@ -37,7 +38,7 @@ def _read(path: Path, folder: Path) -> Document:
 
 
 def _files(folder: Path, pattern: str) -> list[Path]:
-    paths = [path for path in sorted(folder.glob(pattern)) if suffix_of(path.name) in SUFFIXES and path.is_file()]
+    paths = [path for path in sorted(folder.glob(pattern)) if suffix_of(path) in ONTOLOGY_SUFFIXES and path.is_file()]
     visible = [path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts)]
     return [path for path in visible if path.resolve().is_relative_to(folder.resolve())]
 
@@ -72,7 +73,7 @@ class _Shelf:
         ]
         for path in filter(None, paths):
             if (
-                suffix_of(path.name) in SUFFIXES
+                suffix_of(path) in ONTOLOGY_SUFFIXES
                 and path.resolve().is_relative_to(self.folder.resolve())
                 and path.is_file()
             ):
@@ -178,7 +179,8 @@ def load_ontology(*sources: Any, language: str = "en") -> Ontology:
     own = loader.merge_graphs()
     size = sum(own.predicates.values())
     if not size and isinstance(sources[0], str | os.PathLike):
-        raise InputError(f"{public_url(str(sources[0]))} holds no triples. Give RDF or OWL ({' '.join(SUFFIXES)}).")
+        cure = f"Give RDF or OWL ({' '.join(ONTOLOGY_SUFFIXES)})"
+        raise InputError(f"{public_url(str(sources[0]))} holds no triples. {cure}.")
     described = None
     for path, folder in loader.imported_files():
         described = described or _subjects(own)
