@@ -8,7 +8,7 @@ __all__ = ['app']
 # %% ../../nbs/api/cli/index.ipynb #559ed028
 import typer
 
-from . import again, ask, browse, repl, report
+from . import again, ask, browse, evaluate, repl, report
 
 # %% ../../nbs/api/cli/index.ipynb #dcffbb4f
 app = typer.Typer(
@@ -21,4 +21,5 @@ app = typer.Typer(
 )
 for _command in (ask.ask, ask.demo, browse.logs, browse.show, report.report, again.replay, again.resume, again.export):
     app.command()(_command)
+app.command("eval")(evaluate.evaluate)
 app.add_typer(repl.app, name="repl")
