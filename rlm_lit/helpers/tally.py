@@ -15,8 +15,8 @@ from ..text import clip, counted
 
 # %% ../../nbs/api/helpers/tally.ipynb #586c1688
 def fields_of(line: str) -> list[str]:
-    "The pieces of `line` between spaces, quotes, brackets and separators."
-    return re.findall(r"""[^\s"'\[\](){},;=|]+""", line)
+    "The pieces of `line` between spaces or bars, without quotes, brackets or a leading `name=`."
+    return [piece.strip("\"'[](){},;") for piece in re.findall(r"(?:\w+=)?([^\s|]+)", line)]
 
 
 def are_records(lines: list[str]) -> bool:

@@ -62,11 +62,18 @@ print({choice: kinds.count(choice) for choice in choices})"""
 _SORTS = "Each remark is a complaint, a request or thanks, but the lines do not say which."
 _RECORDS = [
     Example(
-        "How many rye orders are there?",
-        'print(tally("rye"))',
-        "Lines with rye: 64\nThat field has 2 values. Most common: oats (432), rye (64)",
-        "64",
-        "rye",
+        f"{_SORTS} How many are thanks?",
+        "lines = context.splitlines()\n" + _JUDGE,
+        "{'complaint': 300, 'request': 109, 'thanks': 87}",
+        "87",
+        "Many thanks",
+    ),
+    Example(
+        f"{_SORTS} How many of c72's are requests?",
+        'lines = [line for line in context.splitlines() if "c72" in line]\n' + _JUDGE,
+        "{'complaint': 205, 'request': 71, 'thanks': 34}",
+        "71",
+        "c72",
     ),
     Example(
         "Which customer has the most orders?",
@@ -90,18 +97,11 @@ _RECORDS = [
         "c15 barley 10 It was lost",
     ),
     Example(
-        f"{_SORTS} How many are thanks?",
-        "lines = context.splitlines()\n" + _JUDGE,
-        "{'complaint': 300, 'request': 109, 'thanks': 87}",
-        "87",
-        "Many thanks",
-    ),
-    Example(
-        f"{_SORTS} How many of c72's are requests?",
-        'lines = [line for line in context.splitlines() if "c72" in line]\n' + _JUDGE,
-        "{'complaint': 205, 'request': 71, 'thanks': 34}",
-        "71",
-        "c72",
+        "How many rye orders are there?",
+        'print(tally("rye"))',
+        "Lines with rye: 64\nThat field has 2 values. Most common: oats (432), rye (64)",
+        "64",
+        "rye",
     ),
 ]
 
