@@ -29,8 +29,12 @@ def _texts_by_label(table: "DataFrame", text: str | None, label: str | None) -> 
     if len(table.columns) < 2 or any(name and name not in table for name in (text, label)):
         raise InputError(f"The table needs a column of texts and one of labels. It has: {', '.join(names.values())}.")
     words = table.astype("str")
-    text = text or names.get("text") or max(names.values(), key=lambda name: words[name].str.len().mean())
-    label = label or names.get("label") or str(words.drop(columns=text).nunique().loc[lambda n: n != 1].idxmin())
+    lengths = words.drop(columns=label or []).map(len, na_action="ignore").mean().fillna(0)
+    text = text or names.get("text") or str(lengths.idxmax())
+    variety = words.drop(columns=text).nunique()
+    label = label or names.get("label") or str(variety.mask(variety < 2, len(table) + 1).idxmin())
+    if label == text:
+        raise InputError(f"The column {text!r} cannot hold both the texts and their labels. Name another.")
     rows = words[[label, text]].dropna().map(lambda value: " ".join(value.split()))
     rows = rows.drop_duplicates().drop_duplicates(text, keep=False)
     groups = {str(name): group[text].tolist() for name, group in rows.groupby(label)}

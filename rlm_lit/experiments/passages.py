@@ -8,6 +8,7 @@ __all__ = ['as_text', 'head', 'retrieve']
 # %% ../../nbs/api/experiments/passages.ipynb #04301b8a
 import json
 import re
+import threading
 from bisect import bisect_left
 from functools import lru_cache
 from itertools import accumulate
@@ -52,6 +53,7 @@ def head(text: str, tokens: int | None, chars: int | None = None) -> str:
 
 # %% ../../nbs/api/experiments/passages.ipynb #f7308a93
 _PASSAGE_CHARS = 500
+_indexing = threading.Lock()  # or trials that start together would each build the index
 
 
 @lru_cache(2)
@@ -79,7 +81,8 @@ def _terms(text: str) -> list[str]:
 
 def retrieve(material: Material, query: str, chars: int) -> str:
     "The passages that best match `query`, best first, up to `chars` characters."
-    header, passages, index = _index(material)
+    with _indexing:
+        header, passages, index = _index(material)
     ranked = [passages[at] for at in (-index.get_scores(_terms(query) or [" "])).argsort(kind="stable")[:chars]]
     fitting = bisect_left([*accumulate(len(passage) + 1 for passage in ranked)], chars - len(header))
     return "\n".join(filter(None, [header, *ranked[: fitting or 1]]))[:chars]

@@ -23,8 +23,8 @@ def _draw(panels: Any, rows: "DataFrame", priced: bool, styles: dict[tuple[Any, 
     lengths = [*rows.length.drop_duplicates().sort_values()]
     for (model, method), line in rows[rows.n > 0].sort_values("length").groupby(["model", "method"], sort=False):
         at = styles[model, method]
-        places = [lengths.index(length) if rows.length.notna().all() else 0 for length in line.length]
-        places = [place + (at - (len(styles) - 1) / 2) * 0.04 for place in places]  # so that no bar hides another
+        aside = (at - (len(styles) - 1) / 2) * 0.04  # so that no bar hides another
+        places = [aside + (lengths.index(length) if rows.length.notna().all() else 0) for length in line.length]
         label = _plain(method if rows.model.nunique() == 1 else f"{method}, {model}")
         style = {"color": f"C{at}", "marker": "osD^v<>"[at % 7], "markersize": 5}
         panels[0].errorbar(places, line.score, [line.score - line.low, line.high - line.score], label=label, **style)

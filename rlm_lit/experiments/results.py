@@ -54,7 +54,9 @@ def trial_row(order: Order, sample: Sample, run: Run | None) -> dict[str, Any]:
         "score": score,
     }
     tokens = run.usage.total_tokens if run.usage != Usage() else None
-    used = {"cost": run.usage.cost, "tokens": tokens, "seconds": run_seconds(run), "sub_calls": len(sub_calls(run))}
+    timed_out = ending == "limit" and "reached max_seconds" in (run.error or "")  # its last request is in no turn
+    seconds = order.limits.max_seconds if timed_out else run_seconds(run)
+    used = {"cost": run.usage.cost, "tokens": tokens, "seconds": seconds, "sub_calls": len(sub_calls(run))}
     return asked | answered | used | {"error": run.error, "log_path": run.log_path and str(run.log_path)}
 
 # %% ../../nbs/api/experiments/results.ipynb #13e1e239
@@ -71,7 +73,8 @@ def _summary(trials: "DataFrame", baseline: "DataFrame") -> dict[str, Any]:
     names = ("score", "low", "high", "difference", "difference_low", "difference_high")
     endings = trials.outcome.mask(trials.outcome == "answered", "wrong").mask(trials.score == 1, "right")
     counts = {name: int((endings == name).sum()) for name in ("right", "wrong", "limit", "failed", "pending")}
-    totals = {name: scored[name].sum(skipna=False, min_count=1) for name in ("cost", "tokens", "seconds", "sub_calls")}
+    totals = {name: scored[name].sum(min_count=1) for name in ("cost", "tokens", "seconds", "sub_calls")}
+    totals |= {name: math.nan for name in totals if scored[name][scored.outcome == "answered"].isna().any()}
     figures = dict(zip(names, own + paired, strict=True))
     return {"n": len(scores), **figures, **counts, **totals, "median_seconds": scored.seconds.median()}
 

@@ -32,7 +32,8 @@ _SPELLED = re.findall(
 
 
 def _numbers(text: str) -> list[Decimal]:
-    text = re.sub(rf"\d+(?:[-/:]\d+){{2,}}|\b(?:out of|of the|among the) {_NUMBER}", " ", text.replace("−", "-"))
+    dates = r"\d+(?:[-/:]\d+){2,}|\b\d{4}-\d\d\b"
+    text = re.sub(rf"{dates}|\b(?:out of|of the|among the) {_NUMBER}", " ", text.replace("−", "-"))
     found = re.findall(rf"(?<![\w.])(?<![A-Za-z][-:])-?{_NUMBER}(?:[eE][-+]?\d{{1,3}}\b)?(?!\d|[A-Za-z]+\d)", text)
     return [Decimal(number.replace(",", "")) for number in found]
 
@@ -42,10 +43,10 @@ def _stated(answer: str, sample: Sample) -> Decimal | None:
     answer, asked = _conclusion(answer), _numbers(sample.query)
     said = _numbers(answer)
     new = {number for number in said if number not in asked}
-    repeated = {number for number in said if said.count(number) > asked.count(number) or not re.search("[a-z]", answer)}
+    repeated = {number for number in said if said.count(number) > asked.count(number)}
     words = set(re.findall(r"[a-z]+(?:-[a-z]+)?", answer.lower())) - set(sample.query.lower().split())
     spelled = {Decimal(_SPELLED.index(word)) for word in words & set(_SPELLED)}
-    stated = new or repeated or spelled or ({Decimal(0)} if words == {"none"} else set())
+    stated = new or repeated or spelled or ({Decimal(0)} if words == {"none"} else set(said))
     return stated.pop() if len(stated) == 1 else None
 
 
@@ -157,7 +158,7 @@ def _claims(answer: str, sample: Sample) -> tuple[int, int, int]:
     names: dict[str, str] = {}
     for spelling, name in sorted(spellings.items(), key=lambda pair: pair[1] in expected):  # the expected ones win
         names[name_key(spelling)] = names[name_key(spelling).replace(",", "")] = name
-    known = _ORDINARY | set(_words(sample.query)) | {"not"}
+    known = _ORDINARY | {*_words(sample.query), *_SPELLED, str(len(expected)), "not"}
     claimed, wrong, new_words = {item for item in expected if item == answer.strip()}, 0, 0
     for part in _parts(_conclusion(answer), names):
         named = {name for word, name in part if name and (name in expected or word not in _ORDINARY or len(part) == 1)}

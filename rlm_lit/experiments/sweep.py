@@ -105,11 +105,7 @@ class Sweep:
         self.baseline = baseline or next((name for name in chosen if name.split(":")[0] == "plain"), next(iter(chosen)))
         if self.baseline not in chosen:
             raise InputError(f"The baseline {baseline!r} is not among the methods. Choose from {', '.join(chosen)}.")
-        usual = {
-            "limits": limits or Limits(),
-            "instructions": instructions,
-            "sandbox": Setup(None, None, sandbox, None).sandbox,
-        }
+        rules = limits or Limits(), instructions, Setup(None, None, sandbox, None).sandbox
         subs = {name: choose_sub_model(sub_model, model) for name, model in roots.items()}
         self._plan: dict[Order, Sample] = {}
         for name, length, material, group in self._draw(sizes, samples, seed):
@@ -117,7 +113,7 @@ class Sweep:
                 tags = {"task": name, "length": length, "model": model, "method": method}
                 tags |= {"sample": str(sample.id), "kind": sample.kind, "repeat": repeat}
                 asked = well_formed(sample.query), sample.context, material, chosen[method], roots[model], subs[model]
-                order = _trimmed(Order(*asked, **usual, seed=repeat, tags=tags))
+                order = _trimmed(Order(*asked, *rules, seed=repeat, tags=tags))
                 order.tags["fingerprint"] = fingerprint(order)
                 self._plan[order] = replace(sample, scorer=sample.scorer or self._tasks[name].scorer)
 

@@ -43,7 +43,7 @@ def _is_wording(column: "Series[Any]") -> bool:
 def _parts(table: "DataFrame") -> tuple[list[str], list[str], str | None]:
     from pandas.api.types import is_float_dtype, is_integer_dtype
 
-    variety = table.nunique()
+    variety = {name: table[name].nunique() for name in table}
     worded = [name for name in table if _is_wording(table[name])]
     whole = [name for name in table if is_integer_dtype(table[name])]
     categories = [name for name in worded if variety[name] <= min(100, table[name].count() / 2)]

@@ -57,6 +57,9 @@ class Order:
     tags: dict[str, Any] = field(default_factory=dict)
 
 # %% ../../nbs/api/experiments/trial.ipynb #63a592da
+_ONE_RUN = "A trial leaves one log. Return trial.run_rlm() as it is, or use only trial.ask() and return a string."
+
+
 class Trial:
     "What a method is given: `query`, `context`, `text`, `model`, `sub_model`, `limits`, `instructions` and `seed`."
 
@@ -67,6 +70,7 @@ class Trial:
         self._run = Run(secrets.token_hex(4), order.query)
         self._run.metadata, self._since = _metadata(order, self._run.id), time.monotonic()
         self._turn: RLMIteration | None = None
+        self._recursive = False
 
     @property
     def text(self) -> str:
@@ -78,8 +82,10 @@ class Trial:
         import asyncio
 
         order, logger = self._order, RLMLogger(self._folder)
-        usual = {name: getattr(order, name) for name in ("model", "sub_model", "limits", "instructions", "sandbox")}
-        rlm = RLM(**usual | options, logger=logger)
+        if self._turn or self._recursive:
+            raise InputError(_ONE_RUN)
+        usual = {name: getattr(order, name) for name in ("model", "sub_model", "instructions", "sandbox")}
+        rlm, self._recursive = RLM(**usual | options, limits=order.limits, logger=logger), True
 
         async def until_stopped() -> Run:
             running = asyncio.create_task(rlm.arun(order.query, order.context, tags=order.tags, seed=order.seed))
@@ -92,6 +98,8 @@ class Trial:
 
     def ask(self, prompt: str) -> str:
         "The model's reply to one prompt, with `instructions` as the system prompt."
+        if self._recursive:
+            raise InputError(_ONE_RUN)
         system = [{"role": "system", "content": self.instructions}] if self.instructions else []
         messages = [*system, {"role": "user", "content": prompt}]
         asking = self._dispatcher.submit(self.model, messages)
@@ -146,10 +154,10 @@ def _metadata(order: Order, run_id: str) -> dict[str, Any]:
 
 # %% ../../nbs/api/experiments/trial.ipynb #2d6d81f8
 def _conclude(trial: Trial, result: object, seconds: float) -> Run:
-    if isinstance(result, Run) and result.metadata.get("tags") == trial._order.tags and result.log_path:
-        return result
+    if isinstance(result, Run) != trial._recursive:
+        raise InputError(_ONE_RUN)
     if isinstance(result, Run):
-        raise InputError("A method returned a Run that the sweep cannot find again. Make it with trial.run_rlm().")
+        return result
     if not isinstance(result, str | Reply):
         raise InputError(f"A method returned {type(result).__name__}. Return a string, a Reply or trial.run_rlm().")
     reply = result if isinstance(result, Reply) else Reply(result, Usage())
