@@ -38,7 +38,7 @@ def follow_up(earlier: Sequence[Run], opening: list[Message], asking: str) -> li
     spoken = [at for at, run in enumerate(earlier) if run.iterations and not is_by_hand(run)]
     if not spoken:
         return recap(earlier, opening)
-    news = [*map(_news, earlier[spoken[-1] :]), "Your variables remain.", asking]
+    news = [*map(_news, earlier[spoken[-1] :]), "Your variables remain, and you may run code again.", asking]
     return [*conversation(earlier[spoken[-1]].iterations), {"role": "user", "content": "\n\n".join(news)}]
 
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from IPython.core.magic import Magics, cell_magic, magics_class
 from IPython.core.magic_arguments import MagicArgumentParser
-from IPython.utils.process import arg_split
+from IPython.utils.process import arg_split  # type: ignore[attr-defined]
 
 from .core import RLM
 from .errors import InputError, RLMError
@@ -42,7 +42,7 @@ def choose_variables(names: list[str], query: str, namespace: Mapping[str, Any])
 
 # %% ../nbs/api/magics.ipynb #b9d528d6
 def _options() -> Any:
-    parser = MagicArgumentParser("%rlm", description="Ask the question in this cell about the notebook's variables.")
+    parser = MagicArgumentParser("%rlm", description="Ask about the notebook's variables.")  # type: ignore[no-untyped-call]
     add = parser.add_argument
     add("names", nargs="*", help="Variables to ask about. Default: those that the question mentions.")
     add("--model", help="anthropic:NAME, openai:NAME, local or local:FILE.gguf.")
@@ -77,7 +77,7 @@ def _configured(options: Any, namespace: Mapping[str, Any]) -> RLM:
 class RLMMagics(Magics):
     "What `%load_ext rlm_lit` adds."
 
-    @cell_magic  # type: ignore[untyped-decorator,unused-ignore]
+    @cell_magic
     def rlm(self, line: str, cell: str) -> Run | None:
         try:
             return self._ask(_options().parse_args(arg_split(line, posix=True, strict=False)), cell.strip())

@@ -53,7 +53,7 @@ def test_only_those_who_ask_hear_of_progress(serve):
     assert [event.kind for event in plain] == ["start", "reply", "call", "call", "iteration", "end"]
     assert (
         " ".join(event.kind for event in heard)
-        == "start text text text reply code batch call call result iteration end"
+        == "start text text text text reply code batch call call result iteration end"
     )
 
 

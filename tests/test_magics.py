@@ -1,5 +1,7 @@
 """The %%rlm magic, in a real Jupyter kernel."""
 
+import re
+
 import pytest
 from jupyter_client.manager import start_new_kernel
 
@@ -74,3 +76,12 @@ def test_the_run_shows_live_and_the_stop_button_ends_it_cleanly(run):
 def test_a_mistake_is_one_line(cell, message, run):
     status, (output,) = run(cell)
     assert status == "error" and message in output and len(output.splitlines()) == 1
+
+
+def test_a_long_run_loses_no_line_between_outputs(run):
+    run(
+        "rlm = saying(*[f'print(*range({start}, {start + 500}), sep=chr(10))' for start in (0, 500)], 'FINAL(context)')"
+    )
+    _, outputs = run("%%rlm stars --using rlm --console\nCount.")
+    numbers = re.findall(r"out │ \S*?m(\d+)$", "\n".join(outputs), re.MULTILINE)
+    assert len(outputs) > 1 and numbers == [*map(str, range(1000))]

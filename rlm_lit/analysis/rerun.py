@@ -21,7 +21,7 @@ from ..core import RLM, loop
 from ..episode import Episode, Past
 from ..errors import InputError, RLMError
 from ..events import Event
-from ..history import cells_of, is_by_hand
+from ..history import is_by_hand
 from ..keys import redact
 from ..limits import Limits
 from ..models.model import Model
@@ -60,7 +60,7 @@ def _prepare(
 
 
 def _by_hand_again(episode: Episode, *unused: object) -> None:
-    for block in cells_of([Run("", "", iterations=[*episode.past.turns])]):
+    for block in [block for turn in episode.past.turns for block in turn.code_blocks]:
         episode.by_hand(block.code, block.result)
         episode.dispatcher.check()
         if episode.run.status == "answered":

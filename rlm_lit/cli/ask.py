@@ -52,7 +52,7 @@ def _context(paths: list[Path] | None) -> Any:
 def _split(query: str | None, paths: list[Path] | None) -> tuple[str | None, Any]:
     "A conversation's first question, if it has one, and its material."
     if query and os.path.exists(query):  # noqa: PTH110  # unlike pathlib, it takes a question of any length
-        query, paths = None, [Path(query), *(paths or ())]
+        return None, _context([Path(query), *(paths or ())])
     if not paths:
         raise InputError("--interactive reads questions from standard input. Give the path of something to ask about.")
     return query, _context(paths)

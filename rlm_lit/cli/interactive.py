@@ -23,7 +23,8 @@ HELP = """Ask a question, or:
   !CODE       run a cell by hand
   /get NAME   print a variable
   /new        start a clean conversation
-  /quit       leave, as does Ctrl-D. Ctrl-C stops a question or a cell, and keeps the variables."""
+  /quit       leave, as does Ctrl-D
+Ctrl-C stops a question or a cell, and keeps the variables."""
 
 
 def _read(prompt: str) -> str:
@@ -56,12 +57,9 @@ def entries() -> Iterator[str]:
 def _obey(chat: Conversation, entry: str, cite: bool, quiet: bool, json_output: bool) -> int:
     if entry.startswith("!"):
         result = chat.execute(entry[1:].strip())
-        if quiet or not sys.stdout.isatty():  # otherwise it has just been shown
-            print(
-                clean(result.stdout + (result.final_answer or ""), sys.maxsize),
-                end="\n" * bool(result.stdout or result.final_answer),
-                flush=True,
-            )
+        shown = clean(result.stdout + (result.final_answer or ""), sys.maxsize)
+        if shown and (quiet or not (sys.stdout.isatty() and sys.stderr.isatty())):  # or else the view has shown it
+            print(shown, flush=True)
         if quiet and result.stderr:
             say(result.stderr.rstrip(), "red")
         return int(result.outcome != "ok")

@@ -16,6 +16,7 @@ from ..errors import InputError
 from ..events import Event, Progress
 from .live import Activity, LiveView, clean, one_line
 from .printer import materials_of, models_of
+from .screen import NOTEBOOK_WIDTH
 from ..protocol import without_cells
 from ..records import CodeBlock, RLMIteration, Run, Usage
 from ..text import counted
@@ -26,8 +27,9 @@ Said = list[tuple[str, str]]  # a stream, and its text
 
 
 def _start(run: Run) -> Said:
-    about = " · ".join(filter(None, [f"run {run.id}", models_of(run), *materials_of(run)]))
-    return [("sys", about), ("sys", f"question: {run.query or '(not in the log)'}")]
+    about = " · ".join(filter(None, [f"run {run.id}", models_of(run)]))
+    materials = [("sys", f"material: {material}") for material in materials_of(run)]
+    return [("sys", about), *materials, ("sys", f"question: {run.query or '(not in the log)'}")]
 
 
 def _reply(turn: RLMIteration, number: int) -> Said:
@@ -144,9 +146,12 @@ class ConsoleView(LiveView):
                 datetime.now(), _reply(turn, len(run.iterations) + 1) if event.kind == "reply" else _skipped(turn)
             )
 
-    def _progress(self, progress: Progress) -> None:
-        if progress.kind == "code" or progress.block:
-            self._say(datetime.now(), _result(progress.block) if progress.block else [("in", progress.text)])
+    def _progress(self, progress: Progress, activity: Activity) -> None:
+        if progress.kind == "code":
+            activity.text = ""  # the footer need not repeat it
+            self._say(datetime.now(), [("in", progress.text)])
+        elif progress.block:
+            self._say(datetime.now(), _result(progress.block))
 
     def _notice(self, line: str, style: str) -> None:
         self._say(datetime.now(), [("sys", line)])
@@ -154,12 +159,15 @@ class ConsoleView(LiveView):
     def _say(self, time: datetime | None, said: Said) -> None:
         from rich.text import Text
 
-        stamp = f"{time:%H:%M:%S}" if time else "--:--:--"
-        lines = [
-            Text.assemble((stamp, "dim"), (f" {stream:>3} │", _STYLES[stream]), line and f" {line}")
-            for stream, text in said
-            for line in clean(text, 20_000).splitlines()
-        ]
-        self._lines += [line.plain + "\n" for line in lines]
-        if lines:
-            self._print(lambda: [Text("\n").join(lines)], soft_wrap=True)
+        stamp, screen, rows = f"{time:%H:%M:%S}" if time else "--:--:--", self._console(), list[Text]()
+        width = NOTEBOOK_WIDTH if screen.is_jupyter else screen.width
+        wraps = screen.is_terminal or screen.is_jupyter  # in a file, a line stays whole for `grep`
+        for stream, line in [(stream, line) for stream, text in said for line in clean(text, 20_000).splitlines()]:
+            self._lines.append(f"{stamp} {stream:>3} │ {line}".rstrip() + "\n")
+            margin = [(stamp, "dim"), (f" {stream:>3} │ ", _STYLES[stream])]
+            for part in Text(line).wrap(screen, max(width - 15, 20)) if wraps else [Text(line)]:
+                rows.append(Text.assemble(*margin, part))
+                rows[-1].rstrip()
+                margin = [(" " * 13 + "│ ", _STYLES[stream])]
+        if rows:
+            self._print(lambda: [Text("\n").join(rows)], soft_wrap=True)

@@ -45,17 +45,17 @@ class Activity:
         self.started, self.waits_until = time.monotonic(), 0.0
         self.turn_to("Waiting for the model")
 
-    def turn_to(self, doing: str) -> None:
+    def turn_to(self, doing: str, text: str = "") -> None:
         "Begin the next step."
         self.doing, self.since, self.told = doing, time.monotonic(), time.monotonic()
-        self.text, self.sent, self.returned, self.failed, self.usage = "", 0, 0, 0, Usage()
+        self.text, self.sent, self.returned, self.failed, self.usage = text, 0, 0, 0, Usage()
 
     def follow(self, progress: Progress) -> str | None:
         "Take note. Returns a line if there is something to say."
         if progress.kind == "text":
             self.doing, self.text = "The model is writing", self.text + progress.text
         elif progress.kind == "code":
-            self.turn_to("Running a cell")
+            self.turn_to("Running a cell", progress.text)
         elif progress.kind == "batch":
             self.sent += int(progress.amount)
         elif progress.kind == "wait":
@@ -134,18 +134,16 @@ class LiveView:
             if activity := self._active.get(progress.run.id):
                 if line := activity.follow(progress):
                     self._notice(line, "yellow")
-                self._progress(progress)
+                self._progress(progress, activity)
 
     def _event(self, event: Event, activity: Activity | None) -> None:
         "Show an event."
 
-    def _progress(self, progress: Progress) -> None:
+    def _progress(self, progress: Progress, activity: Activity) -> None:
         "Show progress, beyond what the footer does."
 
     def _notice(self, line: str, style: str) -> None:
-        from rich.text import Text
-
-        self._print(lambda: [Text(clean(line), style)])
+        "Show a line on a wait or a batch."
 
     def _console(self) -> "Console":
         return self.console or console()

@@ -27,12 +27,12 @@ def _text(text: object, style: str = "", limit: int = 4000) -> "Text":
     return Text(clean(text, limit), style, overflow="fold")
 
 
-def _rows(rows: list[tuple[str, "RenderableType"]]) -> "RenderableType":
+def _rows(rows: list[tuple[str, "RenderableType"]], margin: int = 11) -> "RenderableType":
     "Labels in a margin, with their content beside them."
     from rich.table import Table
 
     table = Table.grid(padding=(0, 2))
-    table.add_column(style="dim", justify="right", width=9)
+    table.add_column(style="dim", justify="right", width=margin)
     table.add_column(overflow="fold")
     for row in rows:
         table.add_row(*row)
@@ -97,11 +97,7 @@ class VerbosePrinter(LiveView):
 
         rows = {"context": None if context is None else describe(context), **about, "max turns": max_iters}
         details = [(label, _text(value)) for label, value in rows.items() if value is not None]
-        self._print(
-            lambda: [
-                Panel(_rows([("question", _text(query, "bold")), *details]), border_style="blue", padding=(0, 1, 0, 0))
-            ]
-        )
+        self._print(lambda: [Panel(_rows([("question", _text(query, "bold")), *details], 9), border_style="blue")])
 
     def print_iteration(self, iteration: RLMIteration, iteration_num: int) -> None:
         "One turn: what the model said, its cells and what they did."
@@ -111,7 +107,7 @@ class VerbosePrinter(LiveView):
         def parts() -> list["RenderableType"]:
             usage, seconds = iteration.total_usage, iteration.iteration_time
             figures = [*([] if seconds is None else [f"{seconds:.1f} s"]), *([str(usage)] if usage.calls else [])]
-            title = _text(f"Iteration {iteration_num}" + ", by hand" * (iteration.actor == "user"), "bold blue")
+            title = _text(f"Iteration {iteration_num}" + ", by hand" * (iteration.actor == "user"), "bold")
             title = Text.assemble(title, ("".join(f" · {figure}" for figure in figures), "dim"))
             said = [
                 ("thinking", _text(iteration.thinking or "", "dim italic", 400)),
@@ -121,7 +117,7 @@ class VerbosePrinter(LiveView):
                 *(row for row in said if row[1].plain),
                 *(row for block in iteration.code_blocks for row in _cell_rows(block)),
             ]
-            return [Rule(title, align="left", style="dim"), _rows(rows)]
+            return [Rule(title, align="left", style="dim"), _rows(rows), Text()]
 
         self._print(parts)
 
@@ -155,7 +151,8 @@ class VerbosePrinter(LiveView):
     def print_end(self, run: Run, seconds: float | None) -> None:
         "How a run ended, and its totals."
         if run.answer is None:
-            self.print_final_answer(run.error or "There is none.", f"No answer ({run.status})", "red")
+            style = "red" if run.status == "error" else "yellow"
+            self.print_final_answer(run.error or "There is none.", f"No answer ({run.status})", style)
         else:
             forced = ("Answer, forced after the last iteration", "yellow") if run.status == "forced" else ()
             self.print_final_answer(
@@ -165,9 +162,16 @@ class VerbosePrinter(LiveView):
 
     def _event(self, event: Event, activity: Activity | None) -> None:
         run, by_hand = event.run, event.run.metadata.get("actor") == "user"
-        if event.kind == "start" and not by_hand:
+        if event.kind == "start" and not by_hand and run.previous and not run.previous.metadata.get("actor"):
+            self.print_header(run.query)  # the rest is as it was
+        elif event.kind == "start" and not by_hand:
             self.print_start(run)
         elif event.kind == "iteration" and isinstance(event.item, RLMIteration):
             self.print_iteration(event.item, len(run.iterations))
         elif event.kind == "end" and not (by_hand and run.status == "interrupted"):
-            self.print_end(run, activity and time.monotonic() - activity.started)
+            self.print_end(run, time.monotonic() - activity.started if activity else None)
+
+    def _notice(self, line: str, style: str) -> None:
+        from rich.text import Text
+
+        self._print(lambda: [_rows([("", Text.assemble(("● ", style), clean(line)))]), Text()])

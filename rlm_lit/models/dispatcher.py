@@ -63,7 +63,7 @@ class Dispatcher:
         self.limits, self.gate, self.stopped = limits, Gate(limits.concurrency), None
         self._providers: dict[Model, Provider] = {}
         self.on_wait: Callable[[str, float], object] = lambda why, seconds: None
-        self._connecting = threading.Lock()
+        self._connecting, self._opening = threading.Lock(), dict[Model, Future[None]]()
         self.connect(*models)
         self._answered: set[Model] = set()
         self._calls: set[asyncio.Task[Any]] = set()
@@ -141,7 +141,9 @@ class Dispatcher:
     async def _retried(self, model: Model, messages: list[Message], cache: bool, on_text: OnText) -> Reply:
         prompt_tokens, tries, budget = estimate_usage(messages).input_tokens, 0, self.budget
         if model not in self._providers:
-            await asyncio.wrap_future(in_thread(lambda: self.connect(model)))
+            if model not in self._opening or self._opening[model].done():  # the calls of a batch share one try
+                self._opening[model] = in_thread(lambda: self.connect(model))
+            await asyncio.wrap_future(self._opening[model])
         while True:
             most = await self.gate.enter(lambda: reserve(budget, model, prompt_tokens, cache))
             sent_at, used, tries = time.monotonic(), Usage(), tries + 1

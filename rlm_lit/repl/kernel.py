@@ -184,6 +184,12 @@ class Kernel:
         self.process.take_output()
         return report
 
+    def get(self, name: str) -> Any:
+        "A copy of a variable, if it is data."
+        if (report := self.ask("get", name)).outcome != "ok":
+            raise RLMError(" ".join([report.error.strip().rpartition("\n")[2], *report.notes]).strip())
+        return report.value
+
     def variables(self) -> dict[str, str]:
         "Descriptions of the variables that were given or that cells have set."
         return self.ask("variables").locals

@@ -70,10 +70,7 @@ class REPL:
 
     def get(self, name: str) -> Any:
         "A copy of a variable, if it is data."
-        report = self._attend(lambda: self._kernel.ask("get", name))
-        if report.outcome != "ok":
-            raise RLMError(" ".join([report.error.strip().rpartition("\n")[2], *report.notes]).strip())
-        return report.value
+        return self._attend(lambda: self._kernel.get(name))
 
     def close(self) -> None:
         "End the worker, and remove its scratch folder."
