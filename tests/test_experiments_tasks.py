@@ -161,6 +161,7 @@ def test_code_answers(tmp_path):
         ("東京", ["東京"], ["京都"]),
         (False, ["No.", "false"], ["Yes", "yes or no"]),
         ([7, 12], ["12 and 7", "[7.0, 12]", "2 subclasses:\n7\n12"], ["712", "7, 1, 2", "7, 12, 15"]),
+        ([["Tern", None], ["Alk", ""]], ["Tern, Alk"], ["Tern"]),
         ([], ["[]", "There are none."], ["", "Vega"]),
     ],
 )

@@ -50,13 +50,15 @@ class Direct:
         return f"{shown}\n\nAbove is {'the whole material' if shown == whole else part}.\n{asking}"
 
     def __call__(self, trial: Trial) -> str:
-        shrink = 0.8 if trial.model.window else 0.5
-        for tries in range(12):
+        shrink, prompt = 0.8 if trial.model.window else 0.5, self.prompt(trial._order)
+        trial._start_clock()  # an index is built once, and an RLM is not timed while its material loads either
+        for tries in range(1, 13):
             try:
-                return trial.ask(self.prompt(trial._order, shrink**tries))
+                return trial.ask(prompt)
             except Fault as fault:
                 if fault.kind != "too_long":
                     raise
+                prompt = self.prompt(trial._order, shrink**tries)
         raise Fault(f"{trial.model} finds every prompt too long. Give its window.")
 
 # %% ../../nbs/api/experiments/methods.ipynb #1869bb78

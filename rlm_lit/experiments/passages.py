@@ -24,9 +24,17 @@ def _csv(table: Any) -> str:
     return str(table.to_csv(index=any(table.index.names), lineterminator="\n"))
 
 
-@lru_cache(4)
+_preparing = threading.RLock()  # or trials that start together would each do the same work
+
+
 def as_text(material: Material) -> str:
     "The whole of `material`."
+    with _preparing:
+        return _written(material)
+
+
+@lru_cache(4)
+def _written(material: Material) -> str:
     value = material.value
     if isinstance(value, str | TextFile):
         return value.read() if isinstance(value, TextFile) else value
@@ -53,7 +61,6 @@ def head(text: str, tokens: int | None, chars: int | None = None) -> str:
 
 # %% ../../nbs/api/experiments/passages.ipynb #f7308a93
 _PASSAGE_CHARS = 500
-_indexing = threading.Lock()  # or trials that start together would each build the index
 
 
 @lru_cache(2)
@@ -81,7 +88,7 @@ def _terms(text: str) -> list[str]:
 
 def retrieve(material: Material, query: str, chars: int) -> str:
     "The passages that best match `query`, best first, up to `chars` characters."
-    with _indexing:
+    with _preparing:
         header, passages, index = _index(material)
     ranked = [passages[at] for at in (-index.get_scores(_terms(query) or [" "])).argsort(kind="stable")[:chars]]
     fitting = bisect_left([*accumulate(len(passage) + 1 for passage in ranked)], chars - len(header))

@@ -26,7 +26,7 @@ from ..readers.text import open_text
 # %% ../../nbs/api/experiments/questions.ipynb #09f710ec
 def _is_answer(value: Any) -> bool:
     if isinstance(value, list):
-        return all(map(_is_answer, value))
+        return all(item in (None, "") or _is_answer(item) for item in value)  # a row may have empty cells
     return (
         math.isfinite(value) if isinstance(value, float) else isinstance(value, str | int) and bool(str(value).strip())
     )

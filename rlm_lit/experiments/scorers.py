@@ -65,7 +65,7 @@ def is_number(text: str) -> bool:
 def items_of(answer: Any) -> list[str]:
     "The values in an expected answer, however it is nested."
     if isinstance(answer, list | tuple | set | frozenset):
-        return [*dict.fromkeys(item for part in answer for item in items_of(part))]
+        return [*dict.fromkeys(item for part in answer if part not in (None, "") for item in items_of(part))]
     return [str(answer).strip()]
 
 

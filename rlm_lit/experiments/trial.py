@@ -68,7 +68,8 @@ class Trial:
         self.limits, self.instructions, self.seed = order.limits, order.instructions, order.seed
         self._order, self._folder, self._stop = order, folder, stop or threading.Event()
         self._run = Run(secrets.token_hex(4), order.query)
-        self._run.metadata, self._since = _metadata(order, self._run.id), time.monotonic()
+        self._run.metadata = _metadata(order, self._run.id)
+        self._start_clock()
         self._turn: RLMIteration | None = None
         self._recursive = False
 
@@ -121,6 +122,9 @@ class Trial:
         logger(Event("start", self._run))
         return logger
 
+    def _start_clock(self) -> None:
+        self._began = self._since = time.monotonic()
+
     def _hear(self, prompt: str | list[Message], reply: Reply) -> None:
         self._close_turn()
         about = reply.usage, reply.thinking or None, reply.stop_reason
@@ -153,7 +157,7 @@ def _metadata(order: Order, run_id: str) -> dict[str, Any]:
     return {"format": FORMAT, "timestamp": now(), "run_id": run_id, "origin": None, "depth": 0} | asked | models | setup
 
 # %% ../../nbs/api/experiments/trial.ipynb #2d6d81f8
-def _conclude(trial: Trial, result: object, seconds: float) -> Run:
+def _conclude(trial: Trial, result: object) -> Run:
     if isinstance(result, Run) != trial._recursive:
         raise InputError(_ONE_RUN)
     if isinstance(result, Run):
@@ -164,16 +168,16 @@ def _conclude(trial: Trial, result: object, seconds: float) -> Run:
     if reply.usage != Usage() or not trial._turn:
         unpriced = reply.usage != Usage() and reply.usage.cost is None
         trial._hear(trial.query, replace(reply, usage=trial.model.priced(reply.usage)) if unpriced else reply)
-    if seconds > (trial.limits.max_seconds or math.inf):
+    if time.monotonic() - trial._began > (trial.limits.max_seconds or math.inf):
         raise LimitError(f"The answer came after max_seconds ({trial.limits.max_seconds:g}).")
     return trial._end("answered", reply.text)
 
 
 def perform(order: Order, folder: Path, stop: threading.Event | None = None) -> Run:
     "Carry out `order`, with its log in `folder`. Setting `stop` interrupts it."
-    trial, started = Trial(order, folder, stop), time.monotonic()
+    trial = Trial(order, folder, stop)
     try:
-        return _conclude(trial, order.method(trial), time.monotonic() - started)
+        return _conclude(trial, order.method(trial))
     except (LimitError, TimeoutError, subprocess.TimeoutExpired) as error:
         return trial._end("limit", error=str(error) or "The method ran out of time.")
     except Interrupted:
