@@ -20,9 +20,10 @@ VIEWS = pytest.mark.parametrize("kind", [ConsoleView, VerbosePrinter])
 
 
 def watching(kind, terminal=True):
-    view = kind()
-    view.console = Console(file=io.StringIO(), force_terminal=terminal, width=120, _environ={"TERM": "xterm"})
-    return view, view.console.file.getvalue
+    view, file = kind(), io.StringIO()
+    file.isatty = lambda: terminal
+    view.console = Console(file=file, width=120, _environ={"TERM": "xterm"})
+    return view, file.getvalue
 
 
 def unstamped(text):

@@ -25,7 +25,8 @@ class Terminal:
     "A terminal, a pipe or a file."
 
     def __init__(self, console: "Console") -> None:
-        self.console, self.moves = console, console.is_interactive
+        self.console = console
+        self.moves = console.is_interactive and console.file.isatty()  # FORCE_COLOR asks only for colour
         self._live: Any = None
 
     def print(self, *parts: "RenderableType", **options: Any) -> None:
