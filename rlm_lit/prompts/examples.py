@@ -132,6 +132,13 @@ _ONTOLOGY = [
         "mill:OvershotWheel",
     ),
     Example(
+        'Which term means "a channel that brings water"?',
+        'print(search_by_label(context, "a channel that brings water"))',
+        "1 match:\nrace (MILL:0007) [class] A channel that brings water.",
+        "race",
+        "A channel that brings water",
+    ),
+    Example(
         "What is the domain of drives?",
         'print(describe_entity(context, "drives"))',
         "mill:drives [object property]\ndomain: mill:Wheel\nrange: mill:Stone",
@@ -146,11 +153,11 @@ _ONTOLOGY = [
         "mill:Winch",
     ),
     Example(
-        "What is MILL:0007?",
-        'print(describe_entity(context, "MILL:0007"))',
-        "race (MILL:0007) [class]\ndefinition: A channel that brings water.\nparents: channel (MILL:0002)",
-        "It is race: a channel that brings water.",
-        "A channel that brings water",
+        "What is MILL:0009?",
+        'print(describe_entity(context, "MILL:0009"))',
+        "weir (MILL:0009) [class]\ndefinition: A low dam across a river.\nparents: dam (MILL:0002)",
+        "weir: A low dam across a river.",
+        "A low dam across a river",
     ),
 ]
 
@@ -168,6 +175,13 @@ _TABLE = [
         'print(context["Town"].value_counts())',
         "Town\nEastwick    210\nNorthby      96",
         "96",
+        "Northby",
+    ),
+    Example(
+        "How many orders to Northby weigh under 30 kg?",
+        'print(len(context[(context["Town"] == "Northby") & (context["Weight (kg)"] < 30)]))',
+        "41",
+        "41",
         "Northby",
     ),
     Example(
