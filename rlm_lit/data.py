@@ -24,14 +24,12 @@ def _tag(kind: str, value: Any) -> dict[str, Any]:
 
 def _is(value: object, module: str, name: str) -> bool:
     "`isinstance`, without importing a heavy library: if it is not loaded, this is none of its objects."
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))  # another thread may be importing it
 
 
 def _scalar(value: Any) -> Any:
     "The JSON for a value with no parts, or `...`."
-    if value is None or (
-        "pandas" in sys.modules and any(value is getattr(sys.modules["pandas"], gap) for gap in ("NA", "NaT"))
-    ):
+    if value is None or any(value is getattr(sys.modules.get("pandas"), gap, None) for gap in ("NA", "NaT")):
         return None
     if isinstance(value, bool):
         return value

@@ -7,13 +7,14 @@ import sys
 import threading
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 
 import model_server
 import pytest
-from support import cell, wait_for
+from support import cell, lines_of, wait_for
 from typer.testing import CliRunner
 
-from rlm_lit import InputError, Limits, Model, Reply, Usage
+from rlm_lit import RLM, InputError, Limits, Model, Reply, RLMLogger, Usage
 from rlm_lit.analysis import diagnose, load_runs, replay, tables, to_html
 from rlm_lit.cli import app
 from rlm_lit.experiments import Sample, Sweep, Task, jsonl_task, needle_task
@@ -215,3 +216,17 @@ def test_ctrl_c_closes_the_logs_and_a_rerun_finishes(serve):
     assert sorted(run.status for run in load_runs("out")) == ["answered", "interrupted", "interrupted"]
     assert command(f"{words} --no-run").exit_code == 3
     assert (command(words).exit_code, len(server.requests)) == (0, 6)
+
+
+@pytest.mark.parametrize("again", ["replay", "resume"])
+def test_a_baselines_log_is_not_run_again(serve, again):
+    serve(model_server.Reply(status=400))
+    result = CliRunner().invoke(app, [again, sweep(samples=1).run().trials.log_path[0]], catch_exceptions=False)
+    assert result.exit_code == 2 and "not run again" in result.stderr
+
+
+def test_a_log_is_written_while_another_trial_is_importing_pandas(monkeypatch):
+    for name in ("pandas", "numpy"):
+        monkeypatch.setitem(sys.modules, name, ModuleType(name))
+    run = RLM(lambda messages: LAST_WORD, logger=RLMLogger("out")).run("Which?", "Vega")
+    assert lines_of(run.log_path)[-1]["status"] == "answered"

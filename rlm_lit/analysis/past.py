@@ -20,7 +20,7 @@ from ..repl.setup import Contents
 # %% ../../nbs/api/analysis/past.ipynb #ca4c23b6
 def changes(run: Run, contents: Contents) -> Iterator[str]:
     "How `contents` differs from what `run` was given."
-    if "format" not in run.metadata or "limits" not in run.metadata:
+    if "format" not in run.metadata or not {"limits", "helpers"} <= run.metadata.keys():  # a baseline has no REPL
         raise InputError("This log was not written by an rlm_lit run. It can be analysed, but not run again.")
     recorded = {"context": run.metadata["context"], **section(run.metadata, "variables")}
     given = {"context": contents.context, **contents.variables}

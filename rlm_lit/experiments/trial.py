@@ -152,7 +152,8 @@ class Trial:
 def _metadata(order: Order, run_id: str) -> dict[str, Any]:
     about = {name: getattr(order.material, name) for name in ("kind", "length", "sha256", "source")}
     asked = {name: getattr(order, name) for name in ("query", "instructions", "seed", "tags")}
-    models = {"root_model": str(order.model), "model_settings": {"root": order.model.settings(), "sub": None}}
+    settings = {"root": order.model.settings(), "sub": None}
+    models = {"root_model": str(order.model), "sub_model": None, "model_settings": settings}
     setup = {"context": about, "limits": asdict(order.limits), "versions": {"rlm_lit": rlm_lit.__version__}}
     return {"format": FORMAT, "timestamp": now(), "run_id": run_id, "origin": None, "depth": 0} | asked | models | setup
 
