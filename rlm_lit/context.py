@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from .errors import InputError
+from .helpers.classify import classify
 from .helpers.files import extract_file, extract_page, list_files
 from .helpers.tally import are_records, tally
 from .helpers.text import chunks, search
@@ -93,7 +94,7 @@ def _text_material(text: str | TextFile, room: int) -> Material:
     if isinstance(text, TextFile):
         text = replace(text, length=length)
     head = next(pieces_of(text), "")
-    helpers = (search, tally, chunks) if are_records(shapes.first_lines(head)) else (search, chunks)
+    helpers = (search, tally, classify, chunks) if are_records(shapes.first_lines(head)) else (search, chunks)
     return Material(text, "text", length, sha256, None, shapes.text_shape(head, length, lines, room), helpers)
 
 

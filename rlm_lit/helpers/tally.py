@@ -54,7 +54,8 @@ def tally(value: object, where: object = "", *, context: str) -> Tally:
     conditions, name = fields_of(" ".join(map(str, wanted)).lower()), " ".join(fields_of(str(value)))
     for asked in (name.lower(), *conditions):
         if next(_lines_with(context, [asked]), None) is None:
-            raise InputError(f"No line has the field {asked!r}. Give one value as it stands in a line, or use search.")
+            cure = "Give one value as it stands in a line, or use search. If it takes reading, use classify."
+            raise InputError(f"No line has the field {asked!r}. {cure}")
     ((place, _),) = _places(context, name.lower(), []).most_common(1)
     counts = Tally(fields[place] for fields in _lines_with(context, conditions) if len(fields) > place)
     found = _places(context, name.lower(), conditions)

@@ -6,6 +6,7 @@
 __all__ = ['Example', 'worked_examples']
 
 # %% ../../nbs/api/prompts/examples.ipynb #6dcc17e1
+import re
 from dataclasses import dataclass
 
 from ..context import Material
@@ -56,24 +57,28 @@ _TEXT = [
 ]
 
 # %% ../../nbs/api/prompts/examples.ipynb #95dc33e5
-_JUDGE = """choices = ["complaint", "request", "thanks"]
-kinds = llm_query_batched(lines, choices=choices)
-print({choice: kinds.count(choice) for choice in choices})"""
-_SORTS = "Each remark is a complaint, a request or thanks, but the lines do not say which."
+_SORTS = "The lines do not say what kind each remark is. The kinds are: complaint, request, thanks."
 _RECORDS = [
     Example(
         f"{_SORTS} How many are thanks?",
-        "lines = context.splitlines()\n" + _JUDGE,
-        "{'complaint': 300, 'request': 109, 'thanks': 87}",
+        'print(classify(["complaint", "request", "thanks"]))',
+        "Read 496 lines. Most common first: complaint (300), request (109), thanks (87)",
         "87",
         "Many thanks",
     ),
     Example(
         f"{_SORTS} How many of c72's are requests?",
-        'lines = [line for line in context.splitlines() if "c72" in line]\n' + _JUDGE,
-        "{'complaint': 205, 'request': 71, 'thanks': 34}",
+        'print(classify(["complaint", "request", "thanks"], where="c72"))',
+        "Read 310 lines. Most common first: complaint (205), request (71), thanks (34)",
         "71",
         "c72",
+    ),
+    Example(
+        f"{_SORTS} How many dated 03-01 are complaints?",
+        'print(classify(["complaint", "request", "thanks"], where="03-01"))',
+        "Read 9 lines. Most common first: thanks (5), complaint (4), request (0)",
+        "4",
+        "03-01",
     ),
     Example(
         "Which customer has the most orders?",
@@ -153,6 +158,13 @@ _ONTOLOGY = [
         "mill:Winch",
     ),
     Example(
+        "What is MILL:0004 called?",
+        'print(search_by_label(context, "MILL:0004"))',
+        "1 match:\nmill pond (MILL:0004) [class] Stored water.",
+        "mill pond",
+        "Stored water",
+    ),
+    Example(
         "What is MILL:0009?",
         'print(describe_entity(context, "MILL:0009"))',
         "weir (MILL:0009) [class]\ndefinition: A low dam across a river.\nparents: dam (MILL:0002)",
@@ -227,5 +239,5 @@ def worked_examples(material: Material, cite: bool = False, sub_calls: bool = Tr
     "The sample exchanges that suit `material`."
     kind = "records" if tally in material.helpers else material.kind
     shape, examples = _BY_KIND.get(kind, ("a list of 496 dicts with the keys 'product', 'note'.", _DATA))
-    usable = [example for example in examples if sub_calls or "llm_query" not in example.code]
+    usable = [example for example in examples if sub_calls or not re.search("llm_query|classify", example.code)]
     return [message for example in usable for message in example.messages(f"`context` is {shape}\n\n", cite)]

@@ -87,10 +87,11 @@ def _paragraphs(*parts: str | None) -> str:
     return well_formed("\n\n".join(filter(None, parts)))
 
 # %% ../../nbs/api/prompts/opening.ipynb #71efdb8f
-def _functions(contents: Contents) -> str:
+def _functions(contents: Contents, sub_calls: bool) -> str:
     lines = [
         signature(name, function, typed=not str(getattr(function, "__module__", "")).startswith("rlm_lit."))
         for name, function in (contents.helpers | contents.tools).items()
+        if sub_calls or not any(supplied.startswith("llm_query") for supplied in supplied_parameters(function))
     ]
     return "\n".join(["Functions:", *lines]) if lines else ""
 
@@ -106,5 +107,5 @@ def opening(contents: Contents, briefing: Briefing) -> list[Message]:
         else []
     )
     first, *rest = [*examples, question]
-    first = {"role": "user", "content": _paragraphs(_functions(contents), first["content"])}
+    first = {"role": "user", "content": _paragraphs(_functions(contents, briefing.sub_calls), first["content"])}
     return [{"role": "system", "content": briefing.rules()}, first, *rest]
