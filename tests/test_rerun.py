@@ -89,6 +89,15 @@ def test_an_exported_notebook_executes_with_no_model(tmp_path):
     assert "".join(output.text for output in notebook.cells[-2].outputs) == "1 7 VEGA\nFINAL: DENEB\n"
 
 
+def test_the_notebook_of_a_later_turn_has_the_variables_of_earlier_ones():
+    script = scripted(cell("loud = llm_query(context)\nFINAL(len(loud))"), cell("FINAL(loud)"))
+    with RLM(script, shout).chat("vega") as chat:
+        chat.ask("How long is it?")
+        notebook = nbformat.from_dict(to_notebook(chat.ask("And aloud?"), "vega"))
+    NotebookClient(notebook, timeout=60).execute()
+    assert notebook.cells[-2].outputs[0].text == "FINAL: VEGA\n"
+
+
 # Each model call is noted as it starts. The `kill_at`th kills the whole program, with others still in flight.
 PROGRAM = """
 import itertools, os, signal, sys, time

@@ -13,7 +13,7 @@ from pprint import pformat
 from typing import Any
 
 from .load import section
-from .past import calls_of
+from .past import calls_of, earlier_turns
 from ..data import encode
 from ..keys import redact
 from ..logger.lines import call_line, serialize
@@ -73,10 +73,11 @@ def _spelled(name: str, given: Any, about: dict[str, Any] | None) -> str:
     return repr(given) if given is None or type(given) is str else f"decode({encode(given)!r})"
 
 
-def _setup(run: Run, context: Any, variables: dict[str, Any]) -> list[Cell]:
-    about, results = run.metadata, [block.result for turn in run.iterations for block in turn.code_blocks]
+def _setup(runs: list[Run], context: Any, variables: dict[str, Any]) -> list[Cell]:
+    about, turns = runs[-1].metadata, [turn for run in runs for turn in run.iterations]
+    results = [block.result for turn in turns for block in turn.code_blocks]
     recording = {
-        "calls": [call_line(call) | {"prompt_sha256": key_of(call)} for call in calls_of(run.iterations)],
+        "calls": [call_line(call) | {"prompt_sha256": key_of(call)} for call in calls_of(turns)],
         "refusals": {key: why for result in results for key, why in result.refusals.items()},
         "tools": about.get("tools") or [],
         "prompt_chars": about.get("prompt_chars") or 100_000,
@@ -95,6 +96,14 @@ def _setup(run: Run, context: Any, variables: dict[str, Any]) -> list[Cell]:
     ]
 
 
+def _story(run: Run) -> list[Cell]:
+    cells = [_markdown("## Question", run.query)]
+    for number, turn in enumerate(run.iterations, 1):
+        cells += [_markdown(f"## Iteration {number}", without_cells(turn.response)), *map(_cell, turn.code_blocks)]
+    heading = "## Answer" if run.status == "answered" else "## The end"
+    return [*cells, _markdown(heading, run.answer or run.error or run.status)]
+
+
 def to_notebook(
     run: Run,
     context: Any = None,  # A path, or data to put in the notebook. The default is the path in the log
@@ -102,13 +111,10 @@ def to_notebook(
     variables: dict[str, Any] | None = None,
     path: str | PathLike[str] | None = None,  # Also write it to this .ipynb file
 ) -> dict[str, Any]:
-    "`run` as a notebook, in nbformat 4."
-    cells = [_markdown(WARNING), *_setup(run, context, variables or {}), _markdown("## Question", run.query)]
-    for number, turn in enumerate(run.iterations, 1):
-        cells += [_markdown(f"## Iteration {number}", without_cells(turn.response)), *map(_cell, turn.code_blocks)]
-    cells.append(
-        _markdown("## Answer" if run.status == "answered" else "## The end", run.answer or run.error or run.status)
-    )
+    "`run` as a notebook, in nbformat 4. A later turn of a conversation comes after those whose variables it had."
+    runs = [*earlier_turns(run), run]
+    cells = [_markdown(WARNING), *_setup(runs, context, variables or {})]
+    cells += [cell for each in runs for cell in _story(each)]
     cells = [
         {**cell, "id": f"cell-{at}", "source": well_formed(redact(cell["source"]))} for at, cell in enumerate(cells)
     ]
