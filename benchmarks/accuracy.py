@@ -1,0 +1,122 @@
+"""Measure how often the embedded model is right, as an RLM and without one.
+
+    uv run python benchmarks/accuracy.py DATA lookup rlm plain bm25:1000
+    uv run python benchmarks/accuracy.py DATA labelling rlm plain
+    uv run python benchmarks/accuracy.py DATA ck25 rlm
+    uv run --with rlms==0.1.3 python benchmarks/accuracy.py DATA peer rlm rlms
+
+DATA is a folder with the public files that nbs/guides/accuracy.ipynb lists. Seed 0 is the split that is reported;
+tune on odd seeds, which share no question with it. A rerun skips what is finished in --out.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from rlm_lit import Limits, Model
+from rlm_lit.experiments import (
+    Sample,
+    Sweep,
+    Task,
+    Trial,
+    jsonl_task,
+    labelled_task,
+    needle_task,
+    ontology_task,
+    table_task,
+)
+from rlm_lit.experiments.task import deal
+from rlm_lit.models.embedded import Server
+from rlm_lit.models.weights import gguf_path
+
+PEER_SECONDS = 180
+
+
+def access_log_task(path: Path) -> Task:
+    "Counting questions about a web server's log, in Apache's combined format."
+    rows = [line.split() for line in path.read_text().splitlines()]
+
+    def questions() -> Iterator[tuple[str, str, int]]:
+        for status, count in Counter(row[8] for row in rows).items():
+            yield "status", f"How many requests got the status {status}?", count
+        for client, count in Counter(row[0] for row in rows).most_common(50):
+            yield "client", f"How many requests came from {client}?", count
+        for page, count in Counter(row[6] for row in rows).most_common(20):
+            yield "page", f"How many times was {page} requested?", count
+        for (client, status), count in Counter((row[0], row[8]) for row in rows).most_common(50):
+            yield "both", f"How many of the requests from {client} were answered with {status}?", count
+
+    samples = [Sample(query, query, answer, path, kind) for kind, query, answer in questions()]
+    return Task("access log", lambda length, seed: deal(samples, seed))
+
+
+def ck25_task(folder: Path) -> Task:
+    "CK25's questions, scored by the F1 of the values in the gold answer."
+    with tempfile.TemporaryDirectory() as scratch:
+        rows = map(json.loads, (folder / "questions.jsonl").read_text("utf-8").splitlines())
+        graph = {"context_path": str((folder / "prod-inst.ttl").resolve())}
+        lines = [json.dumps(row | graph | {"query": row["question"]}) for row in rows]
+        (questions := Path(scratch, "CK25")).write_text("\n".join(lines))
+        return jsonl_task(questions)
+
+
+def tasks_of(suite: str, data: Path) -> list[Task]:
+    if suite == "ck25":
+        return [ck25_task(data / "ck25")]
+    if suite == "labelling":
+        return [replace(labelled_task(data / "labelled/banking77_train.tsv", labels=3), length=120, count=5)]
+    counts = [
+        (replace(needle_task(), length=100_000), 8),
+        (access_log_task(data / "text/apache_access.log"), 8),
+        (table_task(data / "text/penguins_raw.csv"), 14),
+        (ontology_task(data / "ontologies/pato-base.obo"), 8),
+        (ontology_task(data / "ontologies/prov-o.ttl"), 7),
+    ]
+    return [replace(task, count=1 if suite == "peer" else count) for task, count in counts]
+
+
+_PEER = """import json, sys, rlm
+settings, turns, text, query = json.load(sys.stdin)
+print(rlm.RLM("openai", settings, max_iterations=turns).completion(text, query).response)"""
+
+
+@cache
+def peer_server(model: str) -> Server:
+    "One for all questions, so that the prompt of rlms stays cached. That prompt needs a larger window than ours."
+    return Server(gguf_path(model), 16_384)
+
+
+def rlms(trial: Trial) -> str:
+    "The rlms package, with its own prompts, on the same weights and sampling. It runs model code unconfined."
+    server, no_thinking = peer_server(trial.model.name), {"chat_template_kwargs": {"enable_thinking": False}}
+    sampling = {"temperature": 0, "max_tokens": trial.model.max_output_tokens, "extra_body": no_thinking}
+    settings = {"model_name": "local", "base_url": f"{server.url}/v1", "api_key": server.key, "sampling_args": sampling}
+    job = json.dumps([settings, trial.limits.max_iters, trial.text, trial.query])
+    with tempfile.TemporaryDirectory() as scratch:
+        options = {"cwd": scratch, "env": {"HOME": scratch}, "timeout": PEER_SECONDS, "text": True}
+        return subprocess.check_output([sys.executable, "-c", _PEER], input=job, **options).strip()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("suite", choices=["lookup", "labelling", "ck25", "peer"])
+    parser.add_argument("methods", nargs="+")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--out", default="logs/accuracy")
+    given = parser.parse_args()
+    methods = [rlms if method == "rlms" else method for method in given.methods]
+    tasks, model = tasks_of(given.suite, given.data), Model("local", window=4096)
+    results = Sweep(tasks, methods, model, out=given.out, seed=given.seed, limits=Limits(max_iters=4)).run()
+    print(results, results.by().round(2).to_string(index=False), sep="\n\n")
+
+
+if __name__ == "__main__":
+    main()
