@@ -3,9 +3,7 @@ project:
 
 format:
   html:
-    theme:
-      light: cosmo
-    css: styles.css
+    theme: [cosmo, styles.scss]
     toc: true
     code-overflow: wrap
     grid:
