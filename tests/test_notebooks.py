@@ -12,6 +12,6 @@ NOTEBOOKS = [path for path in (ROOT / "nbs").rglob("*.ipynb") if ".ipynb_checkpo
 
 @pytest.mark.parametrize("folder", sorted({path.parent.relative_to(ROOT).as_posix() for path in NOTEBOOKS}))
 def test_notebooks_in(folder):
-    command = [Path(sys.executable).with_name("nbdev-test"), "--path_re", rf"/{folder}/[^/]+$"]
+    command = [Path(sys.executable).with_name("nbdev-test"), "--path-re", rf"/{folder}/[^/]+$"]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     assert "Success." in result.stdout, result.stdout + result.stderr

@@ -69,7 +69,7 @@ def test_xml_keeps_its_declared_encoding_entities_and_prefixes(tmp_path):
         ("a.owx", f'<Ontology xmlns="{OWL}">\n<Declaration><Clas IRI="a"/></Declaration></Ontology>', ", line 2"),
         ("a.obo", "format-version: 1.2\n\n[Term]\nid: A:1\nname x\n", ", line 5: not valid OBO"),
         ("a.owl", "<!DOCTYPE html>\n<html><body>Not found</body></html>", " is a web page"),
-        ("a.ttl.gz", gzip.compress(b"<urn:a> <urn:b> 1 .")[:-9], " is a damaged gzip"),
+        ("a.ttl.gz", gzip.compress(b"<urn:a> <urn:b> 1 .", mtime=0)[:-9], " is a damaged gzip"),
         ("a.ttl", "", " holds no triples"),
         ("a.obo", "", " holds no triples"),
     ],
