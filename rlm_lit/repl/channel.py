@@ -53,9 +53,13 @@ class Channel:
             receive(None)
 
         def writer() -> None:
-            with suppress(OSError):
+            try:
                 while (message := self._outbox.get()) is not None:
                     self.write(message)
+            except ConnectionError:
+                pass  # the reader hears of it too, after any last messages
+            except OSError:
+                receive(None)  # a cell closed our own end, which does not wake a blocked reader
 
         self._threads = [threading.Thread(target=job, daemon=True, name="rlm_lit channel") for job in (reader, writer)]
         for thread in self._threads:
