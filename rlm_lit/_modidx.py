@@ -1711,6 +1711,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                      'rlm_lit/prompts/opening.py'),
                                          'rlm_lit.prompts.opening._functions': ( 'api/prompts/opening.html#_functions',
                                                                                  'rlm_lit/prompts/opening.py'),
+                                         'rlm_lit.prompts.opening._is_ours': ( 'api/prompts/opening.html#_is_ours',
+                                                                               'rlm_lit/prompts/opening.py'),
                                          'rlm_lit.prompts.opening._paragraphs': ( 'api/prompts/opening.html#_paragraphs',
                                                                                   'rlm_lit/prompts/opening.py'),
                                          'rlm_lit.prompts.opening.opening': ( 'api/prompts/opening.html#opening',

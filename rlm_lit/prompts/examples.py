@@ -115,9 +115,23 @@ _FOLDER = [
     Example(
         "Where is the function grind defined, and what does it return?",
         'print(search("def grind"))',
-        "1 match:\nmill/stones.py:14: def grind(grain): return grain.weight * 0.7",
+        "1 match:\nmill/stones.py, line 14: def grind(grain): return grain.weight * 0.7",
         "In mill/stones.py; it returns 0.7 of the grain's weight",
         "def grind(grain)",
+    ),
+    Example(
+        "Which file has the Sluice class?",
+        'print(search("class Sluice"))',
+        "1 match:\nmill/water.py, line 31: class Sluice(Gate):",
+        "mill/water.py",
+        "class Sluice(Gate)",
+    ),
+    Example(
+        "What value does wheel_speed take unless it is set?",
+        'print(search("wheel_speed"))',
+        "2 matches:\nmill/wheel.py, line 8: wheel_speed: int = 12\nmill/wheel.py, line 20: turn(self.wheel_speed)",
+        "12",
+        "wheel_speed: int = 12",
     ),
     Example(
         "How many Markdown files are there?",
@@ -156,6 +170,13 @@ _ONTOLOGY = [
         "mill:Sluice [class]\nparents: mill:Gate\nrestrictions: hasPart some Winch",
         "A winch",
         "mill:Winch",
+    ),
+    Example(
+        "How hard is a runner stone?",
+        'print(describe_entity(context, "runner stone"))',
+        "mill:RunnerStone [class]\nrestrictions: hasHardness some High",
+        "High",
+        "mill:High",
     ),
     Example(
         "What is MILL:0004 called?",

@@ -87,13 +87,21 @@ def _paragraphs(*parts: str | None) -> str:
     return well_formed("\n\n".join(filter(None, parts)))
 
 # %% ../../nbs/api/prompts/opening.ipynb #71efdb8f
-def _functions(contents: Contents, sub_calls: bool) -> str:
+_LURES = ("properties_of", "find_path", "neighbours")  # a small model calls these where describe_entity would answer
+
+
+def _functions(contents: Contents, briefing: Briefing) -> str:
     lines = [
-        signature(name, function, typed=not str(getattr(function, "__module__", "")).startswith("rlm_lit."))
+        signature(name, function, typed=not _is_ours(function))
         for name, function in (contents.helpers | contents.tools).items()
-        if sub_calls or not any(supplied.startswith("llm_query") for supplied in supplied_parameters(function))
+        if briefing.sub_calls or not any(given.startswith("llm_query") for given in supplied_parameters(function))
+        if not (briefing.small and name in _LURES and _is_ours(function))
     ]
     return "\n".join(["Functions:", *lines]) if lines else ""
+
+
+def _is_ours(function: Callable[..., Any]) -> bool:
+    return str(getattr(function, "__module__", "")).startswith("rlm_lit.")
 
 
 def opening(contents: Contents, briefing: Briefing) -> list[Message]:
@@ -107,5 +115,5 @@ def opening(contents: Contents, briefing: Briefing) -> list[Message]:
         else []
     )
     first, *rest = [*examples, question]
-    first = {"role": "user", "content": _paragraphs(_functions(contents, briefing.sub_calls), first["content"])}
+    first = {"role": "user", "content": _paragraphs(_functions(contents, briefing), first["content"])}
     return [{"role": "system", "content": briefing.rules()}, first, *rest]
