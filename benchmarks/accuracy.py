@@ -36,7 +36,7 @@ from rlm_lit.experiments.task import deal
 from rlm_lit.models.embedded import Server
 from rlm_lit.models.weights import gguf_path
 
-PEER_SECONDS = 180
+PEER_SECONDS = 300
 
 
 def access_log_task(path: Path) -> Task:

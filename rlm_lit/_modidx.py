@@ -1144,6 +1144,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                            'rlm_lit/helpers/ontology/search.py'),
                                                  'rlm_lit.helpers.ontology.search.Hits.__repr__': ( 'api/helpers/ontology/search.html#hits.__repr__',
                                                                                                     'rlm_lit/helpers/ontology/search.py'),
+                                                 'rlm_lit.helpers.ontology.search._axioms': ( 'api/helpers/ontology/search.html#_axioms',
+                                                                                              'rlm_lit/helpers/ontology/search.py'),
                                                  'rlm_lit.helpers.ontology.search._exactness': ( 'api/helpers/ontology/search.html#_exactness',
                                                                                                  'rlm_lit/helpers/ontology/search.py'),
                                                  'rlm_lit.helpers.ontology.search._partial_scores': ( 'api/helpers/ontology/search.html#_partial_scores',

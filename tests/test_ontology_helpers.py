@@ -131,3 +131,12 @@ def test_large_results_are_whole_but_print_short(turtle):
     assert (len(root.children), len(root.definition), len(hits)) == (500, 3995, 100)
     assert len(repr(root)) <= 1000 and "parents: :Top" in repr(root) and "500 in all" in repr(root)
     assert len(repr(hits)) <= 1000 and "501 terms" in repr(hits)
+
+
+def test_a_hit_with_no_definition_shows_its_axioms(tmp_path):
+    (path := tmp_path / "kites.ttl").write_text(
+        "@prefix : <http://example.org/> . @prefix owl: <http://www.w3.org/2002/07/owl#> ."
+        "@prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> ."
+        ":Kite a owl:Class; rdfs:subClassOf :Toy, [a owl:Restriction; owl:onProperty :has; owl:someValuesFrom :Tail] ."
+    )
+    assert repr(search_by_label(load_ontology(path), "kite")).endswith("Kite is: Toy; has some Tail.")

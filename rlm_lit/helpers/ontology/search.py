@@ -23,8 +23,8 @@ from .core import Ontology
 from .loading import as_ontology
 from .names import Grade, NameIndex, Score
 from .store import prefixes_for
-from .terms import entity, kind_of, name_of, texts
-from .vocabulary import clip, clip_list, fold, local_name
+from .terms import entity, kind_of, name_of, texts, words
+from .vocabulary import EQUIVALENT_CLASS, SUBCLASS_OF, clip, clip_list, fold, local_name
 
 # %% ../../../nbs/api/helpers/ontology/search.ipynb #f110f82b
 def identified(ont: Ontology, text: str) -> NamedNode | None:
@@ -94,6 +94,13 @@ class Hits(Listing[Entity]):
         return "\n".join([count + (":" if self else ""), *lines, self.note]).rstrip()
 
 
+def _axioms(ont: Ontology, term: Entity) -> list[str]:
+    "For a class with no definition, what its axioms say that it is."
+    nodes = [] if term.definition else ont.objects(NamedNode(term.uri), EQUIVALENT_CLASS, SUBCLASS_OF)
+    phrases = sorted({words(ont, node) for node in nodes})
+    return [f"{term.label} is: {clip_list(phrases, 300)}."] if phrases else []
+
+
 def search_by_label(ont: Ontology, text: str, limit: int = 10) -> Hits:
     "Find terms by label, synonym or definition, best first; each has .uri, .label, .definition."
     ont, text = as_ontology(ont), text.label if isinstance(text, Entity) else str(text).strip()
@@ -105,11 +112,13 @@ def search_by_label(ont: Ontology, text: str, limit: int = 10) -> Hits:
         return Hits(note="Try one shorter or more general word.")
     retired = ont.names.deprecated
     best = heapq.nsmallest(limit, scores, key=lambda iri: (iri in retired, scores[iri], iri))
-    notes = [f"{len(scores):,} terms match in all; raise limit for more."] * (len(scores) > limit)
+    hits = [entity(ont, NamedNode(iri)) for iri in best]
+    notes = _axioms(ont, hits[0]) if len(scores) == 1 or scores[best[0]][0] == Grade.EXACT else []
+    notes += [f"{len(scores):,} terms match in all; raise limit for more."] * (len(scores) > limit)
     cut = sorted(iri for iri in retired & scores.keys() - set(best) if scores[iri][0] == Grade.EXACT)
     notes += [f"Also: {entity(ont, NamedNode(iri))!r}" for iri in cut[:1]]
     notes += ["No term has all of these words."] * (scores[best[0]][0] == Grade.PARTIAL)
-    return Hits((entity(ont, NamedNode(iri)) for iri in best), note=" ".join(notes))
+    return Hits(hits, note=" ".join(notes))
 
 # %% ../../../nbs/api/helpers/ontology/search.ipynb #abc01b5b
 def resolve(ont: Ontology, name: Any) -> NamedNode:
