@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Description', 'describe_entity']
 
-# %% ../../../nbs/api/helpers/ontology/describe.ipynb #ca3c0d95
+# %% ../../../nbs/api/helpers/ontology/describe.ipynb #662ebe3e
 from collections import defaultdict
 from dataclasses import asdict, fields
 from typing import Any
@@ -19,7 +19,7 @@ from .links import edges_to
 from .loading import as_ontology
 from .search import resolve
 from .store import Node, shorten
-from .terms import entities, entity, is_opaque, members, name_of, parts, texts, words
+from .terms import entities, entity, is_opaque, members, name_of, parts, phrases, texts, words
 from rlm_lit.helpers.ontology.vocabulary import (
     EQUIVALENT_CLASS,
     OWL,
@@ -32,7 +32,7 @@ from rlm_lit.helpers.ontology.vocabulary import (
     clip_list,
 )
 
-# %% ../../../nbs/api/helpers/ontology/describe.ipynb #cf458630
+# %% ../../../nbs/api/helpers/ontology/describe.ipynb #7c5874b6
 class Description(dict[str, Any]):
     "What is known about a term. Keys also work as attributes."
 
@@ -62,15 +62,11 @@ class Description(dict[str, Any]):
 
 _LOGIC = ("equivalent_to", "restrictions")
 
-# %% ../../../nbs/api/helpers/ontology/describe.ipynb #13258b8a
+# %% ../../../nbs/api/helpers/ontology/describe.ipynb #0101be8b
 _PARENTS = (SUBCLASS_OF, SUBPROPERTY_OF, NamedNode(STANDARD_PREFIXES["skos"] + "broader"))
 _SAME = (EQUIVALENT_CLASS, NamedNode(OWL + "equivalentProperty"))
 _ENDS = {"domain": NamedNode(RDFS + "domain"), "range": NamedNode(RDFS + "range")}
 _DISJOINT = NamedNode(OWL + "disjointWith")
-
-
-def _phrases(ont: Ontology, nodes: list[Node]) -> list[str]:
-    return sorted({words(ont, node, short=False) for node in nodes})
 
 
 def _other_facts(ont: Ontology, node: NamedNode, term: Entity) -> dict[str, list[str]]:
@@ -84,8 +80,8 @@ def _other_facts(ont: Ontology, node: NamedNode, term: Entity) -> dict[str, list
         if quad.predicate not in told and not (prose and words(ont, value).strip() == term.definition):
             short = shorten(ont, quad.predicate.value)
             facts[name_of(ont, quad.predicate) if is_opaque(short) else short].append(value)
-    phrases = {key: _phrases(ont, values) for key, values in facts.items()}
-    return dict(sorted(phrases.items(), key=lambda item: (len(item[1][0]) > 100, item[0])))
+    said = {key: phrases(ont, values) for key, values in facts.items()}
+    return dict(sorted(said.items(), key=lambda item: (len(item[1][0]) > 100, item[0])))
 
 
 def _disjoint(ont: Ontology, node: NamedNode) -> list[Node]:
@@ -105,7 +101,7 @@ def _references(ont: Ontology, node: NamedNode) -> list[str]:
         {f"{name_of(ont, edge.subject)} {words(ont, edge.predicate)} {words(ont, edge.value)}" for edge in edges}
     )
 
-# %% ../../../nbs/api/helpers/ontology/describe.ipynb #ab1bb1b9
+# %% ../../../nbs/api/helpers/ontology/describe.ipynb #bbad9caf
 def describe_entity(ont: Ontology, name: str | Entity) -> Description:
     "A term's definition, parents, children and other facts, as a dict. `name` is a label, CURIE or IRI."
     ont = as_ontology(ont)
@@ -124,14 +120,14 @@ def describe_entity(ont: Ontology, name: str | Entity) -> Description:
         | {
             "parents": entities(ont, parents),
             "types": [kind for kind in entities(ont, types) if kind.curie not in implied],
-            "equivalent_to": _phrases(ont, ont.objects(node, *_SAME)),
-            "restrictions": _phrases(ont, [value for value in parents + types if isinstance(value, BlankNode)]),
-            **{key: _phrases(ont, ont.objects(node, predicate)) for key, predicate in _ENDS.items()},
+            "equivalent_to": phrases(ont, ont.objects(node, *_SAME)),
+            "restrictions": phrases(ont, [value for value in parents + types if isinstance(value, BlankNode)]),
+            **{key: phrases(ont, ont.objects(node, predicate)) for key, predicate in _ENDS.items()},
             "synonyms": list(dict.fromkeys(text.value for text in texts(ont, node, "synonym"))),
             "children": entities(ont, ont.subjects(node, *_PARENTS)),
             "properties": [one for one in applicable if not one.deprecated],
             "instances": entities(ont, ont.subjects(node, TYPE)),
-            "disjoint_with": _phrases(ont, _disjoint(ont, node)),
+            "disjoint_with": phrases(ont, _disjoint(ont, node)),
             **_other_facts(ont, node, term),
             "other_labels": [
                 text.value + (f" @{text.language}" if text.language else "")

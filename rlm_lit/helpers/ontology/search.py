@@ -23,7 +23,7 @@ from .core import Ontology
 from .loading import as_ontology
 from .names import Grade, NameIndex, Score
 from .store import prefixes_for
-from .terms import entity, kind_of, name_of, texts, words
+from .terms import entity, kind_of, name_of, phrases, texts
 from .vocabulary import EQUIVALENT_CLASS, SUBCLASS_OF, clip, clip_list, fold, local_name
 
 # %% ../../../nbs/api/helpers/ontology/search.ipynb #f110f82b
@@ -86,7 +86,7 @@ class Hits(Listing[Entity]):
         lines: list[str] = []
         for hit in self:
             line = f"{hit!r} {clip(hit.definition, 60 if lines else 300)}".rstrip()
-            if len("\n".join([*lines, line])) > 850 and lines:
+            if len("\n".join([*lines, line])) > min(850, 960 - len(self.note)) and lines:
                 break
             lines.append(line)
         count = f"{len(self):,} match{'' if len(self) == 1 else 'es'}"
@@ -97,8 +97,15 @@ class Hits(Listing[Entity]):
 def _axioms(ont: Ontology, term: Entity) -> list[str]:
     "For a class with no definition, what its axioms say that it is."
     nodes = [] if term.definition else ont.objects(NamedNode(term.uri), EQUIVALENT_CLASS, SUBCLASS_OF)
-    phrases = sorted({words(ont, node) for node in nodes})
-    return [f"{term.label} is: {clip_list(phrases, 300)}."] if phrases else []
+    return [f"{term.label} is: {clip_list(phrases(ont, nodes, short=True), 300)}."] if nodes else []
+
+
+def _best(ont: Ontology, text: str, limit: int) -> tuple[list[Entity], Mapping[str, Score]]:
+    "The first `limit` hits, and the scores of all."
+    node, retired = identified(ont, text), ont.names.deprecated
+    scores = {node.value: (Grade.EXACT,)} if node else _ranking(ont, text)
+    best = heapq.nsmallest(limit, scores, key=lambda iri: (iri in retired, scores[iri], iri))
+    return [entity(ont, NamedNode(iri)) for iri in best], scores
 
 
 def search_by_label(ont: Ontology, text: str, limit: int = 10) -> Hits:
@@ -106,18 +113,15 @@ def search_by_label(ont: Ontology, text: str, limit: int = 10) -> Hits:
     ont, text = as_ontology(ont), text.label if isinstance(text, Entity) else str(text).strip()
     if not isinstance(limit, int) or limit < 1:
         raise InputError(f"limit is {limit!r}. Give a whole number from 1 up.")
-    node = identified(ont, text)
-    scores = {node.value: (Grade.EXACT,)} if node else _ranking(ont, text)
-    if not scores:
+    hits, scores = _best(ont, text, limit)
+    if not hits:
         return Hits(note="Try one shorter or more general word.")
-    retired = ont.names.deprecated
-    best = heapq.nsmallest(limit, scores, key=lambda iri: (iri in retired, scores[iri], iri))
-    hits = [entity(ont, NamedNode(iri)) for iri in best]
-    notes = _axioms(ont, hits[0]) if len(scores) == 1 or scores[best[0]][0] == Grade.EXACT else []
+    grade, shown = scores[hits[0].uri][0], {hit.uri for hit in hits}
+    notes = _axioms(ont, hits[0]) if len(scores) == 1 or grade == Grade.EXACT else []
     notes += [f"{len(scores):,} terms match in all; raise limit for more."] * (len(scores) > limit)
-    cut = sorted(iri for iri in retired & scores.keys() - set(best) if scores[iri][0] == Grade.EXACT)
+    cut = sorted(iri for iri in ont.names.deprecated & scores.keys() - shown if scores[iri][0] == Grade.EXACT)
     notes += [f"Also: {entity(ont, NamedNode(iri))!r}" for iri in cut[:1]]
-    notes += ["No term has all of these words."] * (scores[best[0]][0] == Grade.PARTIAL)
+    notes += ["No term has all of these words."] * (grade == Grade.PARTIAL)
     return Hits(hits, note=" ".join(notes))
 
 # %% ../../../nbs/api/helpers/ontology/search.ipynb #abc01b5b
@@ -148,5 +152,5 @@ def suggestions(ont: Ontology, text: str) -> str:
     "A sentence that offers the terms nearest to a wrong name, if there are any."
     if re.search(r"[:_]\d+$", text):
         return ""  # one number is no nearer than another
-    hits = search_by_label(ont, local_name(text) if ":" in text and " " not in text else text, 5)
+    hits, _ = _best(ont, local_name(text) if ":" in text and " " not in text else text.strip(), 5)
     return f"Did you mean: {'; '.join(hit.name for hit in hits)}?" if hits else ""

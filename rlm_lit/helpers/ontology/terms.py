@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['texts', 'label_of', 'is_opaque', 'kind_of', 'deprecated_terms', 'name_of', 'entity', 'entities', 'parts', 'members',
-           'words']
+           'words', 'phrases']
 
 # %% ../../../nbs/api/helpers/ontology/terms.ipynb #4318f360
 import re
@@ -205,3 +205,8 @@ def _phrase(ont: TripleStore, node: BlankNode, inside: tuple[Node, ...]) -> str:
             return "(" + join(node, ", ") + ")"
     pairs = [(_FACETS.get(quad.predicate.value) or say(quad.predicate), say(quad.object)) for quad in ont.triples(node)]
     return "[" + "; ".join(f"{predicate} {value}" for predicate, value in sorted(pairs)) + "]"
+
+
+def phrases(ont: TripleStore, nodes: Iterable[Node], short: bool = False) -> list[str]:
+    "The `words` for each of `nodes`, sorted and without repeats."
+    return sorted({words(ont, node, short) for node in nodes})
