@@ -157,4 +157,7 @@ def related(
         owners = {edge.subject for edge in edges_to(ont, node) if edge.value != node and node in own(edge.subject)}
         return [*ont.subjects(node, *relations), *owners, *(kind for owner in owners for kind in below(ont, owner))]
 
-    return Listing(entities(ont, walk(start, backward if inverse else forward, transitive)), "term", shown=20)
+    step, other_way = (backward, forward) if inverse else (forward, backward)
+    found = entities(ont, walk(start, step, transitive))
+    note = f"The links run the other way. Use inverse={not inverse}." if not found and other_way(start) else ""
+    return Listing(found, "term", shown=20, note=note)

@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import date, datetime
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from pyoxigraph import (
@@ -30,7 +31,7 @@ from ..listing import Listing
 from .core import Ontology
 from .guard import bad_query, refuse_service, refuse_update
 from .loading import as_ontology
-from .search import identified, suggestions
+from .search import identified, search_by_label, suggestions
 from .store import Node, number_blank_nodes, prefixes_for
 from .vocabulary import STANDARD_PREFIXES, XSD, clip
 from .web import public_url, request
@@ -95,6 +96,16 @@ def _hints(ont: Ontology, query: str) -> Iterator[str]:
         elif text and not marked and not any(ont.triples(None, None, Literal(text[1:-1]))):
             tagged = f"SELECT ?o {{ ?s ?p ?o FILTER(isLiteral(?o) && STR(?o) = {Literal(text[1:-1])}) }} LIMIT 1"
             yield from (f"The graph writes {text} as {row[0]}." for row in ont.select(tagged))
+    yield from _misplaced_labels(ont, query)
+
+
+def _misplaced_labels(ont: Ontology, query: str) -> Iterator[str]:
+    for (_, _, term), (text, _, _) in dict.fromkeys(pairwise(_TOKENS.findall(query))):
+        if text and term and (predicate := identified(ont, term)):
+            hits = search_by_label(ont, text[1:-1], 3)
+            if meant := next((hit for hit in hits if any(ont.triples(None, predicate, NamedNode(hit.uri)))), None):
+                name = f"<{meant.uri}>" if meant.curie == meant.uri else meant.curie
+                yield f"{term} leads to a term, not to text. For {text}, write {name}"
 
 # %% ../../../nbs/api/helpers/ontology/query.ipynb #70cf3c56
 def _to_integer(node: Node) -> Literal | None:
