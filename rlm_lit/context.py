@@ -43,6 +43,7 @@ class Material:
     source: str | None = None
     shape: str = ""
     helpers: Helpers = field(default=(), repr=False)
+    advanced: Helpers = field(default=(), repr=False)  # Those of the helpers that a small model is not told of
 
 # %% ../nbs/api/context.ipynb #dcd58203
 TABLE_SUFFIXES = {".csv", ".tsv", *PACKED_TABLE_SUFFIXES}
@@ -99,12 +100,12 @@ def _text_material(text: str | TextFile, room: int) -> Material:
 
 
 def _ontology_material(value: Any, room: int) -> Material:
-    from rlm_lit.helpers.ontology import HELPERS, Ontology, load_ontology
+    from rlm_lit.helpers.ontology import ADVANCED, HELPERS, Ontology, load_ontology
 
     ontology = value if isinstance(value, Ontology) else load_ontology(value)
     phrase = "an Ontology. " if value is ontology else "an rdflib Graph. "
     shape = phrase + ontology.overview(room - len(phrase))
-    return Material(value, "ontology", len(ontology), ontology.sha256, None, shape, tuple(HELPERS))
+    return Material(value, "ontology", len(ontology), ontology.sha256, None, shape, HELPERS, ADVANCED)
 
 # %% ../nbs/api/context.ipynb #25560039
 def _material(value: Any, room: int) -> Material:

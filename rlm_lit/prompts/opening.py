@@ -87,15 +87,13 @@ def _paragraphs(*parts: str | None) -> str:
     return well_formed("\n\n".join(filter(None, parts)))
 
 # %% ../../nbs/api/prompts/opening.ipynb #71efdb8f
-_LURES = ("properties_of", "find_path", "neighbours")  # a small model calls these where describe_entity would answer
-
-
 def _functions(contents: Contents, briefing: Briefing) -> str:
+    untold = [helper for material in contents.materials for helper in material.advanced if briefing.small]
     lines = [
         signature(name, function, typed=not _is_ours(function))
         for name, function in (contents.helpers | contents.tools).items()
         if briefing.sub_calls or not any(given.startswith("llm_query") for given in supplied_parameters(function))
-        if not (briefing.small and name in _LURES and _is_ours(function))
+        if function not in untold
     ]
     return "\n".join(["Functions:", *lines]) if lines else ""
 
