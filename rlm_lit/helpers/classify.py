@@ -9,9 +9,33 @@ __all__ = ['Labels', 'classify']
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import cast
 
 from ..errors import InputError
+from ..shapes import Choices
 from ..text import counted
+
+# %% ../../nbs/api/helpers/classify.ipynb #0bd729f2
+def _prompt(line: str, choices: Sequence[str], first: int) -> str:
+    listed = "".join(f"- {str(choice).replace('_', ' ')}\n" for choice in [*choices[first:], *choices[:first]])
+    asking = "Reply with the closest category and nothing else."
+    return f"Sort a line into one of these categories:\n{listed}\n{asking}\n\n{line}"
+
+
+def _label(reply: str, shape: Choices) -> str:
+    for part in (reply, reply.strip().partition("\n")[0]):  # an explanation may go on to name other choices
+        with suppress(ValueError):
+            return cast(str, shape.read(part))
+    return "unclear"
+
+
+def _read(lines: list[str], shape: Choices, ask: Callable[..., list[str]]) -> list[str]:
+    orders = min(len(shape.choices), 4)
+    firsts = [at % orders * len(shape.choices) // orders for at in range(len(lines))]
+    queue = sorted(range(len(lines)), key=firsts.__getitem__)  # those that start alike go together
+    replies = ask([_prompt(lines[at], shape.choices, firsts[at]) for at in queue], choices=None)
+    return [_label(reply, shape) for _, reply in sorted(zip(queue, replies, strict=True))]
 
 # %% ../../nbs/api/helpers/classify.ipynb #f03e23ed
 class Labels(Counter[str]):
@@ -33,7 +57,7 @@ def classify(
     lines = [line for line in context.split("\n") if line.strip() and all(each.search(line) for each in patterns)]
     if not lines:
         raise InputError(f"No line has {where!r}. Give a value as it stands in the lines, or leave out `where`.")
-    labels = llm_query_batched([f"{line}\n\nWhich label fits that line best?" for line in lines], choices=choices)
+    labels = _read(lines, Choices(choices), llm_query_batched)
     counts = Labels(dict.fromkeys(choices, 0))
     counts.update(labels)
     counts.lines = [*zip(lines, labels, strict=True)]
