@@ -17,6 +17,8 @@ from rlm_lit.helpers.ontology import (
     superclasses,
 )
 from rlm_lit.helpers.ontology.vocabulary import STANDARD_PREFIXES
+from rlm_lit.prompts.opening import Briefing, opening
+from rlm_lit.repl.setup import Setup
 
 OPTICS = Path(__file__).parent / "data/ontologies/optics.obo"
 
@@ -133,10 +135,29 @@ def test_large_results_are_whole_but_print_short(turtle):
     assert len(repr(hits)) <= 1000 and "501 terms" in repr(hits)
 
 
-def test_a_hit_with_no_definition_shows_its_axioms(tmp_path):
-    (path := tmp_path / "kites.ttl").write_text(
-        "@prefix : <http://example.org/> . @prefix owl: <http://www.w3.org/2002/07/owl#> ."
-        "@prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> ."
-        ":Kite a owl:Class; rdfs:subClassOf :Toy, [a owl:Restriction; owl:onProperty :has; owl:someValuesFrom :Tail] ."
-    )
-    assert repr(search_by_label(load_ontology(path), "kite")).endswith("Kite is: Toy; has some Tail.")
+def test_a_hit_with_no_definition_shows_its_axioms(turtle):
+    ont = turtle(":Kite rdfs:subClassOf :Toy, [a owl:Restriction; owl:onProperty :has; owl:someValuesFrom :Tail] .")
+    assert repr(search_by_label(ont, "kite")).endswith("Kite is: Toy; has some Tail.")
+
+
+def test_hits_make_room_for_the_axioms(turtle):
+    parents = ", ".join(f":KindOfToy{number}" for number in range(40))
+    others = " ".join(f':K{number} rdfs:label "kite {number}"; rdfs:comment "{"long " * 20}" .' for number in range(20))
+    shown = repr(search_by_label(turtle(f":Kite rdfs:subClassOf {parents} . {others}"), "kite", 20))
+    assert "Kite is: " in shown and len(shown) <= 1000
+
+
+def told(ont, small):
+    messages = opening(Setup(None, None, "auto", None).load(ont, None, small), Briefing("Why?", small))
+    return "\n".join(message["content"] for message in messages)
+
+
+def test_only_a_large_model_is_told_of_the_advanced_helpers(turtle):
+    ont = turtle(":Kite rdfs:subClassOf :Toy .")
+    assert "find_path(" in told(ont, small=False)
+    assert "find_path(" not in told(ont, small=True) and "related(" in told(ont, small=True)
+
+
+def test_worked_examples_suit_classes_or_instances(turtle):
+    classes, instances = turtle(":Kite rdfs:subClassOf :Toy ."), turtle(":a a :Kite . :b a :Kite . :c a :Kite .")
+    assert ["[individual]" in told(ont, small=True) for ont in (classes, instances, instances.graph)] == [0, 1, 1]

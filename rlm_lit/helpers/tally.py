@@ -54,7 +54,10 @@ def tally(value: object, where: object = "", *, context: str) -> Tally:
     conditions, name = fields_of(" ".join(map(str, wanted)).lower()), " ".join(fields_of(str(value)))
     for asked in (name.lower(), *conditions):
         if next(_lines_with(context, [asked]), None) is None:
-            cure = "Give one value as it stands in a line, or use search. If it takes reading, use classify."
+            cure = "Give one value as it stands in a line, or use search."
+            if asked not in conditions:  # a small model copies a call more readily than it follows advice
+                kept = f", where={where!r}" if conditions else ""
+                cure += f" If it is a label, the lines must be read: classify([{value!r}, each other label]{kept})"
             raise InputError(f"No line has the field {asked!r}. {cure}")
     ((place, _),) = _places(context, name.lower(), []).most_common(1)
     counts = Tally(fields[place] for fields in _lines_with(context, conditions) if len(fields) > place)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Example', 'worked_examples']
 
-# %% ../../nbs/api/prompts/examples.ipynb #6dcc17e1
+# %% ../../nbs/api/prompts/examples.ipynb #3741676a
 import re
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from ..context import Material
 from ..helpers.tally import tally
 from ..records import Message
 
-# %% ../../nbs/api/prompts/examples.ipynb #21697fdb
+# %% ../../nbs/api/prompts/examples.ipynb #6122f58f
 @dataclass(frozen=True)
 class Example:
     "A question, one cell, what it printed, and the answer with a quote that supports it."
@@ -30,7 +30,7 @@ class Example:
         turns = f"{shape}Question: {self.query}", f"```repl\n{self.code}\n```", f"Output:\n{self.output}", final
         return [{"role": role, "content": turn} for role, turn in zip(("user", "assistant") * 2, turns, strict=True)]
 
-# %% ../../nbs/api/prompts/examples.ipynb #0722fb1f
+# %% ../../nbs/api/prompts/examples.ipynb #f107de71
 _TEXT = [
     Example(
         "How many times is the sluice mentioned?",
@@ -56,30 +56,8 @@ _TEXT = [
     ),
 ]
 
-# %% ../../nbs/api/prompts/examples.ipynb #95dc33e5
-_SORTS = "The lines do not say what kind each remark is. The kinds are: complaint, request, thanks."
+# %% ../../nbs/api/prompts/examples.ipynb #91b5ab7d
 _RECORDS = [
-    Example(
-        f"{_SORTS} How many are thanks?",
-        'print(classify(["complaint", "request", "thanks"]))',
-        "Read 496 lines. Most common first: complaint (300), request (109), thanks (87)",
-        "87",
-        "Many thanks",
-    ),
-    Example(
-        f"{_SORTS} How many of c72's are requests?",
-        'print(classify(["complaint", "request", "thanks"], where="c72"))',
-        "Read 310 lines. Most common first: complaint (205), request (71), thanks (34)",
-        "71",
-        "c72",
-    ),
-    Example(
-        f"{_SORTS} How many dated 03-01 are complaints?",
-        'print(classify(["complaint", "request", "thanks"], where="03-01"))',
-        "Read 9 lines. Most common first: thanks (5), complaint (4), request (0)",
-        "4",
-        "03-01",
-    ),
     Example(
         "Which customer has the most orders?",
         'print(tally("c15"))  # any customer from the first lines',
@@ -97,7 +75,7 @@ _RECORDS = [
     Example(
         "What happened to the order of barley?",
         'print(search("barley"))',
-        "1 match:\nline 88: 05-02 c15 barley 10 It was lost.",
+        "1 match:\nline 88: 2019-05-02 c15 barley 10 It was lost.",
         "It was lost",
         "c15 barley 10 It was lost",
     ),
@@ -110,7 +88,39 @@ _RECORDS = [
     ),
 ]
 
-# %% ../../nbs/api/prompts/examples.ipynb #1a6cb390
+# %% ../../nbs/api/prompts/examples.ipynb #ed685a7e
+_REMARKS = [
+    Example(
+        "No remark is marked. Possible labels: complaint, price_request, thanks. How many get the label thanks?",
+        'print(classify(["complaint", "price_request", "thanks"]))',
+        "Read 496 lines. Most common first: complaint (300), price_request (109), thanks (87)",
+        "87",
+        "Many thanks",
+    ),
+    Example(
+        "A remark is a late_delivery or a wet_sack. How many remarks by c72 would you label wet_sack?",
+        'print(classify(["late_delivery", "wet_sack"], where="c72"))',
+        "Read 310 lines. Most common first: late_delivery (239), wet_sack (71)",
+        "71",
+        "c72",
+    ),
+    Example(
+        "Sort the remarks into angry, calm, pleased. Which kind comes up most?",
+        'print(classify(["angry", "calm", "pleased"]))',
+        "Read 496 lines. Most common first: calm (251), angry (158), pleased (87)",
+        "calm",
+        "Many thanks",
+    ),
+    Example(
+        "The lines hide their labels: complaint, price_request, thanks. In the month 2019-03, how many have complaint?",
+        'print(classify(["complaint", "price_request", "thanks"], where="2019-03"))',
+        "Read 9 lines. Most common first: thanks (5), complaint (4), price_request (0)",
+        "4",
+        "2019-03",
+    ),
+]
+
+# %% ../../nbs/api/prompts/examples.ipynb #41f85838
 _FOLDER = [
     Example(
         "Where is the function grind defined, and what does it return?",
@@ -194,7 +204,46 @@ _ONTOLOGY = [
     ),
 ]
 
-# %% ../../nbs/api/prompts/examples.ipynb #b414a312
+# %% ../../nbs/api/prompts/examples.ipynb #c110cf73
+_INSTANCES = [
+    Example(
+        "What was Northby Mill built from?",
+        'print(describe_entity(context, "Northby Mill"))',
+        "Northby Mill (mill:m4) [individual]\nmill:madeOf: flint\nmill:standsOn: Wend (mill:r1)",
+        "flint",
+        "flint",
+    ),
+    Example(
+        "Which mills stand on the river Wend?",
+        'print(related(context, "Wend", "standsOn", inverse=True))',
+        "2 terms:\nNorthby Mill (mill:m4) [individual]\nLow Mill (mill:m9) [individual]",
+        "Northby Mill, Low Mill",
+        "Low Mill",
+    ),
+    Example(
+        "How many mills handle beans?",
+        'print(related(context, "Bean", "grinds", inverse=True))',
+        "31 terms, the first 20:\nLow Mill (mill:m9) [individual]\n…",
+        "31",
+        "Low Mill",
+    ),
+    Example(
+        "Which river drives old Low (no. 9)?",
+        'print(describe_entity(context, search_by_label(context, "Low")[0]))',
+        "Low Mill (mill:m9) [individual]\nmill:grinds: Bean (mill:g2)\nmill:standsOn: Wend (mill:r1)",
+        "Wend",
+        "Wend",
+    ),
+    Example(
+        "Who looks after the upper weir?",
+        'print(describe_entity(context, search_by_label(context, "upper weir")[0]))',
+        "Upper Weir (mill:w1) [individual]\nreferenced_by: River Board (mill:b1) maintains Upper Weir (mill:w1)",
+        "River Board",
+        "River Board",
+    ),
+]
+
+# %% ../../nbs/api/prompts/examples.ipynb #2500cbd0
 _TABLE = [
     Example(
         "Which town has the most orders?",
@@ -245,20 +294,32 @@ _DATA = [
     ),
 ]
 
-# %% ../../nbs/api/prompts/examples.ipynb #644963f8
+# %% ../../nbs/api/prompts/examples.ipynb #7ffe1c09
 _BY_KIND = {
     "text": ("a str of 30,412 characters in 496 lines. It starts:\nThe mill stood by the river.", _TEXT),
-    "records": ("a str of 496 lines. It starts:\n03-01 c15 oats 25 Many thanks for the sacks.", _RECORDS),
+    "records": (
+        "a str of 496 lines. It starts:\n2019-03-01 c15 oats 25 Many thanks for the sacks.",
+        _RECORDS + _REMARKS,
+    ),
     "pdf": ("a str of 30 pages.", _TEXT[1:]),
     "folder": ("a str of 12 files.", _FOLDER),
     "ontology": ("an Ontology.", _ONTOLOGY),
+    "instances": ("an Ontology.\nMain properties: mill:standsOn; mill:madeOf; mill:grinds", _INSTANCES),
     "table": ("a pandas DataFrame:\n'Product': 'Rye (whole)'\n'Town': 'Northby'\nfloat64: 'Weight (kg)'", _TABLE),
 }
 
 
+def _kind(material: Material) -> str:
+    if material.kind != "ontology":
+        return "records" if tally in material.helpers else material.kind
+    from rlm_lit.helpers.ontology import as_ontology
+    from rlm_lit.helpers.ontology.overview import is_mostly_instances
+
+    return "instances" if is_mostly_instances(as_ontology(material.value)) else "ontology"
+
+
 def worked_examples(material: Material, cite: bool = False, sub_calls: bool = True) -> list[Message]:
     "The sample exchanges that suit `material`."
-    kind = "records" if tally in material.helpers else material.kind
-    shape, examples = _BY_KIND.get(kind, ("a list of 496 dicts with the keys 'product', 'note'.", _DATA))
+    shape, examples = _BY_KIND.get(_kind(material), ("a list of 496 dicts with the keys 'product', 'note'.", _DATA))
     usable = [example for example in examples if sub_calls or not re.search("llm_query|classify", example.code)]
     return [message for example in usable for message in example.messages(f"`context` is {shape}\n\n", cite)]
