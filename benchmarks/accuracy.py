@@ -1,12 +1,12 @@
 """Measure how often the embedded model is right, as an RLM and without one.
 
     uv run python benchmarks/accuracy.py DATA lookup rlm plain bm25:1000
-    uv run python benchmarks/accuracy.py DATA labelling rlm plain
+    uv run python benchmarks/accuracy.py DATA labelling rlm plain bm25:1000 --seed 2
     uv run python benchmarks/accuracy.py DATA ck25 rlm
     uv run --with rlms==0.1.3 python benchmarks/accuracy.py DATA peer rlm rlms
 
-DATA is a folder with the public files that nbs/guides/accuracy.ipynb lists. Seed 0 is the split that is reported;
-tune on odd seeds, which share no question with it. A rerun skips what is finished in --out.
+DATA is a folder with the public files that nbs/guides/accuracy.ipynb lists. Even seeds are for reporting;
+tune on odd seeds, which share no question with them. A rerun skips what is finished in --out.
 """
 
 import argparse
@@ -17,7 +17,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from rlm_lit import Limits, Model
@@ -36,7 +36,7 @@ from rlm_lit.experiments.task import deal
 from rlm_lit.models.embedded import Server
 from rlm_lit.models.weights import gguf_path
 
-PEER_SECONDS = 300
+PEER_SECONDS = 600
 
 
 def access_log_task(path: Path) -> Task:
@@ -71,7 +71,7 @@ def tasks_of(suite: str, data: Path) -> list[Task]:
     if suite == "ck25":
         return [ck25_task(data / "ck25")]
     if suite == "labelling":
-        return [replace(labelled_task(data / "labelled/banking77_train.tsv", labels=3), length=120, count=5)]
+        return [replace(labelled_task(data / "labelled/banking77_train.tsv", labels=3), length=120, count=15)]
     counts = [
         (replace(needle_task(), length=100_000), 8),
         (access_log_task(data / "text/apache_access.log"), 8),
@@ -83,8 +83,9 @@ def tasks_of(suite: str, data: Path) -> list[Task]:
 
 
 _PEER = """import json, sys, rlm
-settings, turns, text, query = json.load(sys.stdin)
-print(rlm.RLM("openai", settings, max_iterations=turns).completion(text, query).response)"""
+settings, turns, logs, text, query = json.load(sys.stdin)
+peer = rlm.RLM("openai", settings, max_iterations=turns, logger=rlm.logger.RLMLogger(logs))
+print(peer.completion(text, query).response)"""
 
 
 @cache
@@ -93,15 +94,20 @@ def peer_server(model: str) -> Server:
     return Server(gguf_path(model), 16_384)
 
 
-def rlms(trial: Trial) -> str:
+def rlms(trial: Trial, logs: str) -> str:
     "The rlms package, with its own prompts, on the same weights and sampling. It runs model code unconfined."
     server, no_thinking = peer_server(trial.model.name), {"chat_template_kwargs": {"enable_thinking": False}}
     sampling = {"temperature": 0, "max_tokens": trial.model.max_output_tokens, "extra_body": no_thinking}
     settings = {"model_name": "local", "base_url": f"{server.url}/v1", "api_key": server.key, "sampling_args": sampling}
-    job = json.dumps([settings, trial.limits.max_iters, trial.text, trial.query])
+    job = json.dumps([settings, trial.limits.max_iters, logs, trial.text, trial.query])
     with tempfile.TemporaryDirectory() as scratch:
         options = {"cwd": scratch, "env": {"HOME": scratch}, "timeout": PEER_SECONDS, "text": True}
-        return subprocess.check_output([sys.executable, "-c", _PEER], input=job, **options).strip()
+        try:
+            return subprocess.check_output([sys.executable, "-c", _PEER], input=job, **options).strip()
+        except subprocess.TimeoutExpired:
+            server.stop()  # or it would go on reading, at the cost of the next question
+            peer_server.cache_clear()
+            raise TimeoutError(f"No answer in {PEER_SECONDS} s.") from None
 
 
 def main() -> None:
@@ -112,7 +118,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", default="logs/accuracy")
     given = parser.parse_args()
-    methods = [rlms if method == "rlms" else method for method in given.methods]
+    peer = partial(rlms, logs=f"{Path(given.out).resolve()}_rlms")  # its own logs show where a time-out stopped it
+    methods = [peer if method == "rlms" else method for method in given.methods]
     tasks, model = tasks_of(given.suite, given.data), Model("local", window=4096)
     results = Sweep(tasks, methods, model, out=given.out, seed=given.seed, limits=Limits(max_iters=4)).run()
     print(results, results.by().round(2).to_string(index=False), sep="\n\n")
