@@ -41,12 +41,14 @@ def _numbers(text: str) -> list[Decimal]:
 def _stated(answer: str, sample: Sample) -> Decimal | None:
     "The one number that `answer` puts forward."
     answer, asked = _conclusion(answer), _numbers(sample.query)
+    asked += map(Decimal, re.findall(r"\b(\d{4})-\d\d\b", sample.query))  # 2024-04 may come back as April 2024
     said = _numbers(answer)
     new = {number for number in said if number not in asked}
     repeated = {number for number in said if said.count(number) > asked.count(number)}
     words = set(re.findall(r"[a-z]+(?:-[a-z]+)?", answer.lower())) - set(sample.query.lower().split())
     spelled = {Decimal(_SPELLED.index(word)) for word in words & set(_SPELLED)}
-    stated = new or repeated or spelled or ({Decimal(0)} if words == {"none"} else set(said))
+    is_zero = words == {"none"} or re.match(r"(?i)\W*there (are|were) no(ne)?\b", answer)
+    stated = new or repeated or spelled or ({Decimal(0)} if is_zero else set(said))
     return stated.pop() if len(stated) == 1 else None
 
 
