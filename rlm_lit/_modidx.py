@@ -1713,6 +1713,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                 'rlm_lit/prompts/examples.py'),
                                           'rlm_lit.prompts.examples.Example.messages': ( 'api/prompts/examples.html#example.messages',
                                                                                          'rlm_lit/prompts/examples.py'),
+                                          'rlm_lit.prompts.examples._is_wordy': ( 'api/prompts/examples.html#_is_wordy',
+                                                                                  'rlm_lit/prompts/examples.py'),
                                           'rlm_lit.prompts.examples._kind': ( 'api/prompts/examples.html#_kind',
                                                                               'rlm_lit/prompts/examples.py'),
                                           'rlm_lit.prompts.examples.worked_examples': ( 'api/prompts/examples.html#worked_examples',

@@ -5,12 +5,14 @@
 # %% auto #0
 __all__ = ['Example', 'worked_examples']
 
-# %% ../../nbs/api/prompts/examples.ipynb #3741676a
+# %% ../../nbs/api/prompts/examples.ipynb #99f1a10b
 import re
 from dataclasses import dataclass
 
 from ..context import Material
-from ..helpers.tally import tally
+from ..helpers.tally import fields_of, tally
+from ..readers.shapes import first_lines
+from ..readers.text import pieces_of
 from ..records import Message
 
 # %% ../../nbs/api/prompts/examples.ipynb #6122f58f
@@ -294,13 +296,12 @@ _DATA = [
     ),
 ]
 
-# %% ../../nbs/api/prompts/examples.ipynb #7ffe1c09
+# %% ../../nbs/api/prompts/examples.ipynb #20ac6f5f
+_ORDERS = "a str of 496 lines. It starts:\n2019-03-01 c15 oats 25 Many thanks for the sacks."
 _BY_KIND = {
     "text": ("a str of 30,412 characters in 496 lines. It starts:\nThe mill stood by the river.", _TEXT),
-    "records": (
-        "a str of 496 lines. It starts:\n2019-03-01 c15 oats 25 Many thanks for the sacks.",
-        _RECORDS + _REMARKS,
-    ),
+    "records": (_ORDERS, _REMARKS + _RECORDS),
+    "remarks": (_ORDERS, _RECORDS + _REMARKS),
     "pdf": ("a str of 30 pages.", _TEXT[1:]),
     "folder": ("a str of 12 files.", _FOLDER),
     "ontology": ("an Ontology.", _ONTOLOGY),
@@ -309,9 +310,17 @@ _BY_KIND = {
 }
 
 
+def _is_wordy(lines: list[str]) -> bool:
+    "Is over a third of `lines` plain words, as against numbers, paths and codes?"
+    fields = fields_of(" ".join(lines))
+    return 3 * sum(len(field) for field in fields if field.strip(".:?!").isalpha()) > sum(map(len, fields))
+
+
 def _kind(material: Material) -> str:
+    if tally in material.helpers:
+        return "remarks" if _is_wordy(first_lines(next(pieces_of(material.value)))) else "records"
     if material.kind != "ontology":
-        return "records" if tally in material.helpers else material.kind
+        return material.kind
     from rlm_lit.helpers.ontology import as_ontology
     from rlm_lit.helpers.ontology.overview import is_mostly_instances
 
