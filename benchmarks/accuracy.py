@@ -115,12 +115,13 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("suite", choices=["lookup", "labelling", "ck25", "peer"])
     parser.add_argument("methods", nargs="+")
+    parser.add_argument("--model", default="local", help="another local:NAME")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", default="logs/accuracy")
     given = parser.parse_args()
     peer = partial(rlms, logs=f"{Path(given.out).resolve()}_rlms")  # its own logs show where a time-out stopped it
     methods = [peer if method == "rlms" else method for method in given.methods]
-    tasks, model = tasks_of(given.suite, given.data), Model("local", window=4096)
+    tasks, model = tasks_of(given.suite, given.data), Model(given.model, window=4096)
     results = Sweep(tasks, methods, model, out=given.out, seed=given.seed, limits=Limits(max_iters=4)).run()
     print(results, results.by().round(2).to_string(index=False), sep="\n\n")
 

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import psutil
 import pytest
+from huggingface_hub.errors import DryRunError
 from safetensors.numpy import save_file
 from support import is_alive, wait_for
 from typer.testing import CliRunner
@@ -82,6 +83,15 @@ def test_first_use_survives_an_interrupted_conversion_and_later_use_needs_no_net
 def test_a_failed_download_is_one_line(hub, monkeypatch):
     monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *arguments, **options: 1 / 0)
     with pytest.raises(RLMError, match=r"^Could not download .* try again\.$"):
+        weights.gguf_path("owner/repository/model.gguf")
+
+
+def test_a_failed_download_names_what_the_server_said(hub, monkeypatch):
+    def refused(*arguments, **options):
+        raise DryRunError("Dry run cannot be performed.") from OSError("404 Not Found")
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", refused)
+    with pytest.raises(RLMError, match="owner/repository: 404 Not Found"):
         weights.gguf_path("owner/repository/model.gguf")
 
 

@@ -30,7 +30,8 @@ def download(repository: str, patterns: list[str]) -> Path:
             say(f"Downloading {repository} from Hugging Face: {size / 1e9:.1f} GB, on first use only.", style="")
         return Path(snapshot_download(repository, allow_patterns=patterns))
     except Exception as error:  # the Hub's client raises its own errors, its HTTP library's and the disk's
-        cause = (str(error).strip() or repr(error)).splitlines()[0].rstrip(".")
+        reason = error.__cause__ or error  # a failed dry run blames the connection, whatever the server said
+        cause = (str(reason).strip() or repr(reason)).splitlines()[0].rstrip(".")
         cure = "Check the name, the network and the free disk space, then try again"
         raise RLMError(f"Could not download {repository}: {cause}. {cure}.") from error
 
