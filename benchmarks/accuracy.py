@@ -2,7 +2,7 @@
 
     uv run python benchmarks/accuracy.py DATA lookup rlm plain bm25:1000
     uv run python benchmarks/accuracy.py DATA labelling rlm plain bm25:1000 --seed 2
-    uv run python benchmarks/accuracy.py DATA ck25 rlm
+    uv run python benchmarks/accuracy.py DATA ck25 rlm plain bm25:1000
     uv run --with rlms==0.1.3 python benchmarks/accuracy.py DATA peer rlm rlms
 
 DATA is a folder with the public files that nbs/guides/accuracy.ipynb lists. Even seeds are for reporting;
