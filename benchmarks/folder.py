@@ -15,8 +15,8 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from rlm_lit.context import load_material
 from rlm_lit.helpers.text import search
+from rlm_lit.material.load import load_material
 
 PATTERNS = ["ThreadPoolExecutor", r"def \w+_cache\(", "how are temporary files removed"]
 

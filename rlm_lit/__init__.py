@@ -8,8 +8,11 @@ __all__ = ['RLM', 'Conversation', 'REPL', 'Model', 'Reply', 'Limits', 'RLMLogger
            'RLMError', 'InputError', 'LimitError']
 
 # %% ../nbs/api/index.ipynb #4e47e865
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from .compat import OldPaths
 
 if TYPE_CHECKING:
     from rlm_lit.conversation import Conversation
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
 
 # %% ../nbs/api/index.ipynb #8d40e471
 __version__ = "0.1.0"
+sys.meta_path.insert(0, OldPaths)
 _HOMES = (
     "records",
     "errors",
@@ -58,3 +62,28 @@ _all_ = [
     "Run", "RLMIteration", "CodeBlock", "REPLResult", "SubCall", "ToolCall", "Usage", "Citation",
     "Event", "Progress", "RLMError", "InputError", "LimitError",
 ]  # fmt: skip
+
+# %% ../nbs/api/index.ipynb #1813d17f
+PUBLIC_MODULES = (
+    "rlm_lit",
+    "rlm_lit.strategy",
+    "rlm_lit.material",
+    "rlm_lit.models",
+    "rlm_lit.logger",
+    "rlm_lit.helpers",
+    "rlm_lit.helpers.text",
+    "rlm_lit.helpers.files",
+    "rlm_lit.helpers.ontology",
+    "rlm_lit.readers",
+    "rlm_lit.analysis",
+    "rlm_lit.analysis.report",
+    "rlm_lit.experiments",
+    "rlm_lit.integrations.agent_repl",
+    "rlm_lit.integrations.minimal",
+    "rlm_lit.integrations.pydantic_ai",
+    "rlm_lit.records",
+    "rlm_lit.protocol",
+    "rlm_lit.limits",
+    "rlm_lit.errors",
+    "rlm_lit.events",
+)

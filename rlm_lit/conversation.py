@@ -13,12 +13,12 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any, Self, TypeVar
 
-from .answers import Requirements
-from .episode import Episode
+from .engine.requirements import Requirements
+from .engine.run_state import Episode
+from .engine.tree import Question, Tree, checked_query
 from .errors import InputError, Interrupted, RLMError
 from .records import REPLResult, Run
-from .text import well_formed
-from .tree import Question, Tree, checked_query
+from .utils.strings import well_formed
 
 # %% ../nbs/api/conversation.ipynb #b5c14df7
 Result = TypeVar("Result")

@@ -11,20 +11,20 @@ from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any, Literal
 
-from .answers import Requirements
 from .conversation import Conversation
-from .episode import Episode
+from .engine.reply import Referee
+from .engine.requirements import Requirements
+from .engine.run_state import Episode
+from .engine.tree import Question, Tree, checked_query
 from .errors import InputError, RLMError
 from .events import Observer
 from .limits import Limits
 from .logger import RLMLogger, VerbosePrinter
 from .models.choose import ModelLike, choose_model, choose_sub_model
-from .prompts.feedback import feedback
 from .records import Message, Run
 from .repl.setup import Functions, Sandbox, Setup
-from .threads import in_thread
-from .tree import Question, Tree, checked_query
-from .turn import Referee
+from .strategy.feedback import feedback
+from .utils.threads import in_thread
 
 # %% ../nbs/api/core.ipynb #2eb68eba
 def loop(episode: Episode, referee: Referee, prompt: list[Message]) -> None:

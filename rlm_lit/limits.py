@@ -14,7 +14,7 @@ from numbers import Integral, Real
 
 from .errors import InputError, LimitError
 from .records import Usage
-from .text import counted
+from .utils.strings import counted
 
 # %% ../nbs/api/limits.ipynb #4051a175
 @dataclass(frozen=True)

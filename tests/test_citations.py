@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rlm_lit.citations import cite
-from rlm_lit.context import load_material
+from rlm_lit.material.citations import cite
+from rlm_lit.material.load import load_material
 
 SAMPLES = Path(__file__).parent / "data/material"
 words = st.lists(st.tuples(st.text("abé.(", min_size=1, max_size=4), st.text(" \n\t\xa0", min_size=1)), min_size=1)
@@ -21,7 +21,7 @@ def test_any_passage_is_found_however_the_text_is_cut_and_spaced(pairs, data):
     text = "".join(word + space for word, space in pairs)
     first = data.draw(st.integers(0, len(pairs) - 1))
     quote = " ".join(word for word, _ in pairs[first : first + 4])
-    with patch("rlm_lit.readers.text.PIECE", data.draw(st.integers(1, 20))):
+    with patch("rlm_lit.readers.plain_text.PIECE", data.draw(st.integers(1, 20))):
         citation = cite(load_material(text), quote)
     assert "".join(text[citation.start : citation.end].split()) == "".join(quote.split())
     assert citation.line == text.count("\n", 0, citation.start) + 1

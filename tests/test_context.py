@@ -17,10 +17,10 @@ import rdflib
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rlm_lit.context import load_material
 from rlm_lit.errors import InputError
 from rlm_lit.helpers import text as text_helpers
 from rlm_lit.helpers.text import chunks, search
+from rlm_lit.material.load import load_material
 from rlm_lit.readers.documents import join_documents
 
 SAMPLES = Path(__file__).parent / "data/material"
@@ -79,7 +79,7 @@ def test_different_values_hash_differently():
 def test_hashes_agree_across_processes_and_nothing_heavy_loads():
     program = """
 import sys, types
-from rlm_lit.context import load_material
+from rlm_lit.material.load import load_material
 for value in [{"a", "b", "c", "d"}, types.SimpleNamespace(tags={"x", "y", "z"}), dict.fromkeys({"p", "q", "r"})]:
     print(load_material(value).sha256)
 assert not {"pandas", "numpy", "rdflib", "pyoxigraph"} & set(sys.modules)

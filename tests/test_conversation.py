@@ -16,7 +16,7 @@ from rlm_lit import RLM, InputError, Limits, Model, RLMError, RLMLogger
 from rlm_lit.analysis import diagnose, fork, load_runs, replay, resume, tables, to_html
 from rlm_lit.cli import app
 from rlm_lit.models import scripted
-from rlm_lit.prompts.compaction import size
+from rlm_lit.strategy.compaction import size
 
 STARS = "vega deneb altair"
 LOUD = cell("loud = llm_query_batched(context.split())\nFINAL(len(loud))")

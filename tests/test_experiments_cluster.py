@@ -14,7 +14,7 @@ from support import cell, wait_for
 from rlm_lit import InputError
 from rlm_lit.analysis import load_runs
 from rlm_lit.experiments import Sweep, jsonl_task
-from rlm_lit.threads import in_thread
+from rlm_lit.utils.threads import in_thread
 
 WORKER = """
 import asyncio, sys

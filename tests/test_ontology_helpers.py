@@ -17,8 +17,8 @@ from rlm_lit.helpers.ontology import (
     superclasses,
 )
 from rlm_lit.helpers.ontology.vocabulary import STANDARD_PREFIXES
-from rlm_lit.prompts.opening import Briefing, opening
 from rlm_lit.repl.setup import Setup
+from rlm_lit.strategy.opening import Briefing, opening
 
 OPTICS = Path(__file__).parent / "data/ontologies/optics.obo"
 

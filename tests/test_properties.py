@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from rlm_lit import CodeBlock, REPLResult, RLMIteration, RLMLogger, SubCall, ToolCall, Usage
 from rlm_lit.analysis import load_runs
-from rlm_lit.data import decode, encode
 from rlm_lit.protocol import fenced, parse_reply
-from rlm_lit.text import Clipped, clip
+from rlm_lit.repl.values import decode, encode
+from rlm_lit.utils.strings import Clipped, clip
 
 PIECES = [
     "```",

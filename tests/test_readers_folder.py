@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from rlm_lit.context import load_material
 from rlm_lit.errors import InputError
 from rlm_lit.helpers.files import extract_file, extract_page, list_files
 from rlm_lit.helpers.text import search
+from rlm_lit.material.load import load_material
 from rlm_lit.readers import folder as folder_reader
 
 SAMPLES = Path(__file__).parent / "data/material"

@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from rlm_lit.context import load_material
 from rlm_lit.errors import InputError
+from rlm_lit.material.load import load_material
 
 SAMPLES = Path(__file__).parent / "data/material"
 CLEAN = "port,crates,tonnes\nBrest,120,4.5\nCádiz,1500,3.25\n"

@@ -6,10 +6,10 @@ import tracemalloc
 
 import pytest
 
-from rlm_lit.context import load_material, text_from
 from rlm_lit.errors import InputError
+from rlm_lit.material.load import load_material, text_from
 from rlm_lit.readers.json import read_json
-from rlm_lit.readers.text import PIECE, open_text
+from rlm_lit.readers.plain_text import PIECE, open_text
 
 NOTE = "The café opens at 9 – it’s €5.\nZoë has the key.\n"
 pytestmark = pytest.mark.filterwarnings("ignore:A file was read as")

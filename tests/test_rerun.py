@@ -14,7 +14,7 @@ from support import cell, lines_of, shout
 from rlm_lit import RLM, Limits, Model, RLMError, RLMLogger
 from rlm_lit.analysis import fork, load_runs, replay, resume, to_notebook
 from rlm_lit.analysis.load import walk_runs
-from rlm_lit.analysis.past import calls_of
+from rlm_lit.analysis.recording import calls_of
 from rlm_lit.models import scripted
 
 

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from .load import section, sub_calls
-from ..context import load_material
 from ..errors import InputError
-from ..readers.text import TextFile
+from ..material.load import load_material
+from ..readers.plain_text import TextFile
 from ..records import Run
-from ..spans import SpanFinder
+from ..utils.spans import SpanFinder
 
 # %% ../../nbs/api/analysis/coverage.ipynb #999c01bf
 Span = tuple[int, int]

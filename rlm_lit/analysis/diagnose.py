@@ -14,7 +14,7 @@ from itertools import pairwise
 
 from ..protocol import find_fences, is_written_answer, parse_reply, statements
 from ..records import CodeBlock, RLMIteration, Run
-from ..text import counted
+from ..utils.strings import counted
 
 # %% ../../nbs/api/analysis/diagnose.ipynb #0ea0e9f6
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from .readers import fast_rlm, la3d, own, rlms
 from .readers.files import LogLines
 from ..errors import InputError
 from ..records import Run, SubCall
-from ..text import counted, printable
+from ..utils.strings import counted, printable
 
 # %% ../../nbs/api/analysis/load.ipynb #2e4c3401
 _READERS = (own, rlms, la3d, fast_rlm)

@@ -13,14 +13,14 @@ from pprint import pformat
 from typing import Any
 
 from .load import section
-from .past import calls_of, earlier_turns
-from ..data import encode
-from ..keys import redact
+from .recording import calls_of, earlier_turns
 from ..logger.lines import call_line, serialize
 from ..protocol import fenced, without_cells
 from ..records import CodeBlock, Run
 from ..repl.recorded import key_of
-from ..text import well_formed
+from ..repl.values import encode
+from ..utils.keys import redact
+from ..utils.strings import well_formed
 
 # %% ../../nbs/api/analysis/notebook.ipynb #d5c0cc6a
 Cell = dict[str, Any]
@@ -54,7 +54,7 @@ def _cell(block: CodeBlock) -> Cell:
 _SETUP = """from pathlib import Path
 
 from rlm_lit.analysis.playback import missing, play_back
-from rlm_lit.data import decode
+from rlm_lit.repl.values import decode
 
 context = {context}
 play_back(get_ipython(), recording, context, variables={{{variables}}}, helpers=[])  # add any helpers of your own"""

@@ -13,14 +13,14 @@ from typing import Any, NoReturn
 
 from ..errors import InputError
 from ..logger.lines import Line, read_call
-from ..readers.text import TextFile
+from ..readers.plain_text import TextFile
 from ..records import SubCall
-from ..repl.namespace import Finished, Namespace
-from ..repl.parcel import bind
+from ..repl.cell_calls import batch_error
 from ..repl.recorded import RecordedCalls, key_of, read_request, request_key
-from ..repl.requests import Requests
 from ..repl.setup import Functions, Setup
-from ..repl.traffic import batch_error
+from ..repl.transfer import bind
+from ..repl.worker.namespace import Finished, Namespace
+from ..repl.worker.requests import Requests
 
 # %% ../../nbs/api/analysis/playback.ipynb #a27e41d0
 def play_back(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from .tables import tables
 from ..errors import InputError
 from ..records import RLMIteration, Run, SubCall, Usage
-from ..text import printable
+from ..utils.strings import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from .load import section, walk_runs
 from ..records import CodeBlock, RLMIteration, Run, SubCall, ToolCall, Usage
-from ..text import printable
+from ..utils.strings import printable
 
 if TYPE_CHECKING:
     from rdflib import Graph

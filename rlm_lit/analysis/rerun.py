@@ -15,21 +15,21 @@ from itertools import zip_longest
 from typing import Any, NoReturn
 
 from .load import section
-from .past import calls_of, changes, earlier_turns, past_of
-from ..answers import Requirements
+from .recording import calls_of, changes, earlier_turns, past_of
 from ..core import RLM, loop
-from ..episode import Episode, Past
+from ..engine.requirements import Requirements
+from ..engine.run_state import Episode, Past
+from ..engine.tree import Question, Tree
 from ..errors import InputError, RLMError
 from ..events import Event
-from ..history import is_by_hand
-from ..keys import redact
 from ..limits import Limits
 from ..models.model import Model
 from ..protocol import fenced
 from ..records import RLMIteration, Run, SubCall
 from ..repl.setup import Functions, Sandbox, by_name
-from ..text import counted
-from ..tree import Question, Tree
+from ..strategy.follow_up import is_by_hand
+from ..utils.keys import redact
+from ..utils.strings import counted
 
 # %% ../../nbs/api/analysis/rerun.ipynb #46410cdf
 def _unavailable(*arguments: Any, **keywords: Any) -> NoReturn:

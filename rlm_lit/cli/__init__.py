@@ -8,7 +8,7 @@ __all__ = ['app']
 # %% ../../nbs/api/cli/index.ipynb #559ed028
 import typer
 
-from . import again, ask, browse, evaluate, repl, report
+from . import ask, browse, evaluate, repl, report, rerun
 
 # %% ../../nbs/api/cli/index.ipynb #dcffbb4f
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # plain help, and usage errors without a box around them
     pretty_exceptions_enable=False,
 )
-for _command in (ask.ask, ask.demo, browse.logs, browse.show, report.report, again.replay, again.resume, again.export):
+for _command in (ask.ask, ask.demo, browse.logs, browse.show, report.report, rerun.replay, rerun.resume, rerun.export):
     app.command()(_command)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(repl.app, name="repl")

@@ -27,14 +27,14 @@ from rlm_lit.cli.common import (
     plain_errors,
 )
 from .interactive import converse, entries
-from ..console import say
-from ..context import text_from
 from ..core import RLM
 from ..errors import InputError, RLMError
-from ..experiments.needle import hide_needle
+from ..experiments.tasks.needle import hide_needle
 from ..limits import Limits
 from ..logger import RLMLogger
+from ..material.load import text_from
 from ..repl.setup import Sandbox
+from ..utils.console import say
 
 # %% ../../nbs/api/cli/ask.ipynb #ac615806
 def _limit(about: str) -> Any:

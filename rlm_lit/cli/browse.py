@@ -17,14 +17,14 @@ from typing import TYPE_CHECKING, Annotated, get_args
 import typer
 
 from .common import ConsoleOption, JsonOption, plain_errors
-from ..console import console, say
-from ..data import encode
 from ..errors import InputError
-from ..keys import redact
 from ..logger import ConsoleView, VerbosePrinter
 from ..logger.live import one_line
 from ..records import Run, Status
-from ..text import counted
+from ..repl.values import encode
+from ..utils.console import console, say
+from ..utils.keys import redact
+from ..utils.strings import counted
 
 if TYPE_CHECKING:
     from pandas import DataFrame

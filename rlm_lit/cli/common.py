@@ -19,14 +19,14 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from ..console import say
-from ..data import encode
 from ..errors import InputError, RLMError
 from ..events import Observer
-from ..keys import redact
 from ..logger import ConsoleView, VerbosePrinter
 from ..records import Run
-from ..text import printable
+from ..repl.values import encode
+from ..utils.console import say
+from ..utils.keys import redact
+from ..utils.strings import printable
 
 # %% ../../nbs/api/cli/common.ipynb #d7574df3
 _NAMES = "anthropic:NAME, openai:NAME, local or local:FILE.gguf"

@@ -15,8 +15,6 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 from .common import JsonOption, QuietOption, SandboxOption, SubModelOption, plain_errors
-from ..console import say
-from ..data import encode
 from ..errors import InputError
 from rlm_lit.experiments import (
     Results,
@@ -30,12 +28,14 @@ from rlm_lit.experiments import (
     table_task,
 )
 from ..experiments.results import as_lines, readable, shown
-from ..keys import redact
 from ..limits import Limits
 from ..models.choose import choose_model
 from ..models.model import Model
 from ..repl.setup import Sandbox
-from ..text import counted
+from ..repl.values import encode
+from ..utils.console import say
+from ..utils.keys import redact
+from ..utils.strings import counted
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -13,10 +13,10 @@ from contextlib import suppress
 from itertools import chain
 
 from .common import as_json, print_outcome
-from ..console import say
 from ..conversation import Conversation
 from ..errors import InputError, RLMError
 from ..logger.live import clean
+from ..utils.console import say
 
 # %% ../../nbs/api/cli/interactive.ipynb #ad2867ad
 HELP = """Ask a question, or:

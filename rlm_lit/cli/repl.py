@@ -14,15 +14,15 @@ from typing import Annotated
 
 import typer
 
-from ..agent_repl import skill_text
-from ..agent_repl.client import USUAL_FOLDER, find, launch, send_cell, shut_down
-from ..agent_repl.folder import StateFolder
 from .common import LogDirOption, ModelOption, SandboxOption, SubModelOption, plain_errors
-from ..console import say
-from ..context import text_from
-from ..keys import redact
+from ..integrations.agent_repl import skill_text
+from ..integrations.agent_repl.client import USUAL_FOLDER, find, launch, send_cell, shut_down
+from ..integrations.agent_repl.state_folder import StateFolder
 from ..limits import Limits
-from ..text import printable
+from ..material.load import text_from
+from ..utils.console import say
+from ..utils.keys import redact
+from ..utils.strings import printable
 
 # %% ../../nbs/api/cli/repl.ipynb #b7b22b82
 app = typer.Typer(help="Keep a REPL alive between shell commands.", no_args_is_help=True, rich_markup_mode=None)

@@ -13,10 +13,10 @@ from typing import Annotated
 import typer
 
 from .common import plain_errors
-from ..console import say
 from ..errors import InputError
 from ..records import Run
-from ..text import printable
+from ..utils.console import say
+from ..utils.strings import printable
 
 # %% ../../nbs/api/cli/report.ipynb #db78e32c
 def _target(out: Path, name: str) -> Path:

@@ -7,17 +7,17 @@ __all__ = ['Sweep', 'Results', 'Estimate', 'Task', 'Sample', 'Trial', 'exact', '
            'table_task', 'labelled_task', 'ontology_task', 'code_task', 'jsonl_task', 'Needle', 'hide_needle']
 
 # %% ../../nbs/api/experiments/index.ipynb #f7fc9c9c
-from .code import code_task
 from .estimate import Estimate
-from .labelled import labelled_task
-from .needle import Needle, hide_needle, needle_task
-from .ontology import ontology_task
-from .questions import jsonl_task
 from .results import Results
 from .scorers import exact, near, numeric, set_f1
 from .sweep import Sweep
-from .table import table_task
 from .task import Sample, Task
+from .tasks.code import code_task
+from .tasks.labelled import labelled_task
+from .tasks.needle import Needle, hide_needle, needle_task
+from .tasks.ontology import ontology_task
+from .tasks.questions import jsonl_task
+from .tasks.table import table_task
 from .trial import Trial
 
 _all_ = [

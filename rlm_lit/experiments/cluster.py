@@ -16,13 +16,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from ..console import say
 from ..errors import InputError, Interrupted, RLMError
 from .schedule import Performer
 from .trial import Order, perform
-from ..keys import remember_key
-from ..readers.text import TextFile
+from ..readers.plain_text import TextFile
 from ..records import Run
+from ..utils.console import say
+from ..utils.keys import remember_key
 
 # %% ../../nbs/api/experiments/cluster.ipynb #f1f3d783
 def _packed(order: Order) -> bytes:

@@ -17,7 +17,7 @@ from .results import as_lines, shown
 from .trial import Order
 from ..models.model import estimate_usage
 from ..records import Run, Usage
-from ..text import estimate_tokens
+from ..utils.strings import estimate_tokens
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -14,7 +14,7 @@ from .passages import as_text, head, retrieve
 from .trial import Method, Order, Trial
 from ..models.faults import Fault
 from ..records import Run
-from ..text import estimate_tokens
+from ..utils.strings import estimate_tokens
 
 # %% ../../nbs/api/experiments/methods.ipynb #57abc7f0
 @dataclass(frozen=True)

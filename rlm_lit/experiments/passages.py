@@ -14,10 +14,10 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
-from ..context import Material
 from ..helpers.text import chunks
-from ..readers.text import TextFile
-from ..text import estimate_tokens
+from ..material.load import Material
+from ..readers.plain_text import TextFile
+from ..utils.strings import estimate_tokens
 
 # %% ../../nbs/api/experiments/passages.ipynb #70c37e25
 def _csv(table: Any) -> str:

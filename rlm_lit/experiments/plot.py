@@ -8,7 +8,7 @@ __all__ = ['plot_lengths']
 # %% ../../nbs/api/experiments/plot.ipynb #2f5f9ab2
 from typing import TYPE_CHECKING, Any
 
-from ..text import printable
+from ..utils.strings import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,14 +12,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
+from .finished import outcome
 from .intervals import difference_interval, mean_interval
-from .ledger import outcome
 from .plot import plot_lengths
 from .scorers import by_type
 from .task import Sample
 from .trial import Order
 from ..records import Run, Usage
-from ..text import printable
+from ..utils.strings import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

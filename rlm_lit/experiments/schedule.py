@@ -14,11 +14,11 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
 from functools import partial
 
-from .ledger import Ledger, outcome
+from .finished import Ledger, outcome
 from .trial import Order
 from ..limits import Limits
 from ..records import Run, Usage
-from ..threads import in_thread
+from ..utils.threads import in_thread
 
 # %% ../../nbs/api/experiments/schedule.ipynb #c6798721
 def allowance(own: Limits, budget: Limits, spent: Usage, flying: list[Limits], places: int) -> Limits | None:

@@ -17,12 +17,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ..console import say
-from ..context import Material, load_material
 from ..errors import InputError
 from .cluster import on_cluster
 from .estimate import Estimate, estimate_row
-from .ledger import Ledger, fingerprint
+from .finished import Ledger, fingerprint
 from .methods import Direct, Recursive, choose_method
 from .results import Results, shown, trial_row
 from .schedule import Performer, Schedule
@@ -30,10 +28,12 @@ from .task import Sample, Task
 from .trial import Method, Order, perform
 from ..limits import Limits
 from ..logger import RLMLogger
+from ..material.load import Material, load_material
 from ..models.choose import ModelLike, choose_model, choose_sub_model
 from ..records import Run
 from ..repl.setup import Sandbox, Setup
-from ..text import counted, well_formed
+from ..utils.console import say
+from ..utils.strings import counted, well_formed
 
 # %% ../../nbs/api/experiments/sweep.ipynb #5061d7e6
 def _listed(given: Any) -> list[Any]:

@@ -13,7 +13,7 @@ from itertools import islice, zip_longest
 from typing import Any
 
 from ..errors import InputError
-from ..text import sha256
+from ..utils.strings import sha256
 
 # %% ../../nbs/api/experiments/task.ipynb #80f8fd56
 Scorer = Callable[[str, "Sample"], float]

@@ -19,19 +19,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import rlm_lit
-from ..context import Material
 from ..core import RLM
 from ..errors import InputError, Interrupted, LimitError, RLMError
 from ..events import Event
 from .passages import as_text
-from ..keys import redact
 from ..limits import Limits
 from ..logger import RLMLogger
 from ..logger.lines import FORMAT, now
+from ..material.load import Material
 from ..models.faults import Fault
 from ..models.model import Model, Reply
 from ..records import Message, RLMIteration, Run, Status, Usage
 from ..repl.setup import Sandbox
+from ..utils.keys import redact
 
 if TYPE_CHECKING:
     from rlm_lit.models.dispatcher import Dispatcher

@@ -13,8 +13,8 @@ from contextlib import suppress
 from typing import cast
 
 from ..errors import InputError
-from ..shapes import Choices
-from ..text import counted
+from ..utils.output_types import Choices
+from ..utils.strings import counted
 
 # %% ../../nbs/api/helpers/classify.ipynb #0bd729f2
 def _prompt(line: str, choices: Sequence[str], first: int) -> str:

@@ -13,7 +13,7 @@ from pathlib import PurePath
 from ..errors import InputError
 from .listing import Listing
 from ..readers.documents import Documents
-from ..text import counted
+from ..utils.strings import counted
 
 # %% ../../nbs/api/helpers/files.ipynb #76084c9a
 def _documents(context: object) -> Documents:

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ..errors import InputError
-from ..text import clip, counted
+from ..utils.strings import clip, counted
 
 # %% ../../nbs/api/helpers/tally.ipynb #586c1688
 def fields_of(line: str) -> list[str]:

@@ -18,7 +18,7 @@ from ..errors import InputError
 from .hits import Hits, hits_at
 from .listing import Listing
 from ..readers.documents import Documents
-from ..readers.text import pieces_of
+from ..readers.plain_text import pieces_of
 
 # %% ../../nbs/api/helpers/text.ipynb #03d7ab47
 _MARKS = re.compile(r"\\|\.[*+]|\S\|\S|^\^|\$$|\(\?|\{\d|\[\^|\[[^]]*\w-\w[^]]*\]")

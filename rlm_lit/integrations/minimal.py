@@ -19,11 +19,11 @@ from ..logger import VerbosePrinter
 from ..models.choose import ModelLike
 from ..models.dispatcher import Dispatcher
 from ..models.model import Model
-from ..prompts import feedback
-from ..prompts.opening import Briefing
 from ..protocol import fenced, parse_reply
 from ..records import CodeBlock, Message, REPLResult, RLMIteration
 from ..repl.session import REPL
+from ..strategy import feedback
+from ..strategy.opening import Briefing
 
 _all_ = ["REPLResult"]
 

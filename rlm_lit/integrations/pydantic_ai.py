@@ -17,11 +17,11 @@ from ..limits import Limits
 from ..logger.printer import VerbosePrinter, describe_material
 from ..models import Model, Reply
 from ..models.choose import ModelLike
-from ..prompts.feedback import cell_feedback
-from ..prompts.opening import signature
 from ..records import CodeBlock, Message, RLMIteration, Usage
 from ..repl.session import REPL
-from ..threads import in_thread
+from ..strategy.feedback import cell_feedback
+from ..strategy.opening import signature
+from ..utils.threads import in_thread
 
 try:
     from pydantic_ai import Agent, RunContext, RunUsage, models

@@ -19,7 +19,7 @@ from .printer import materials_of, models_of
 from .screen import NOTEBOOK_WIDTH
 from ..protocol import without_cells
 from ..records import CodeBlock, RLMIteration, Run, Usage
-from ..text import counted
+from ..utils.strings import counted
 
 # %% ../../nbs/api/logger/console_view.ipynb #e457c5bb
 _STYLES = {"llm": "magenta", "in": "blue", "out": "green", "err": "red", "sys": "yellow"}

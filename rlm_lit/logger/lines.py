@@ -14,11 +14,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..data import decode, describe, encode
 from ..errors import InputError
-from ..keys import redact
 from ..records import Citation, CodeBlock, RLMIteration, Run, SubCall, ToolCall, Unfinished, Usage
-from ..text import clip
+from ..repl.values import decode, describe, encode
+from ..utils.keys import redact
+from ..utils.strings import clip
 
 # %% ../../nbs/api/logger/lines.ipynb #08a4767e
 FORMAT = 1

@@ -13,12 +13,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from ..console import console
 from ..events import Event, Progress
-from ..keys import redact
 from .screen import Notebook, Terminal, screen_for
 from ..records import Run, SubCall, Usage
-from ..text import clip, counted, printable
+from ..utils.console import console
+from ..utils.keys import redact
+from ..utils.strings import clip, counted, printable
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType

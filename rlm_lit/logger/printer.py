@@ -9,12 +9,12 @@ __all__ = ['describe_material', 'materials_of', 'models_of', 'VerbosePrinter']
 import time
 from typing import TYPE_CHECKING, Any
 
-from ..data import describe
 from ..events import Event
 from .live import Activity, LiveView, clean, one_line
 from ..protocol import without_cells
 from ..records import CodeBlock, RLMIteration, Run, SubCall, Usage
-from ..text import counted
+from ..repl.values import describe
+from ..utils.strings import counted
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..threads import in_thread
+from ..utils.threads import in_thread
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType

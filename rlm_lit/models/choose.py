@@ -8,9 +8,9 @@ __all__ = ['ModelLike', 'choose_model', 'choose_sub_model', 'connect']
 # %% ../../nbs/api/models/choose.ipynb #452dddf3
 import os
 
-from ..console import say
 from .function import Function
 from .model import Model, ModelFunction, Provider
+from ..utils.console import say
 
 # %% ../../nbs/api/models/choose.ipynb #a411611f
 ModelLike = Model | str | ModelFunction

@@ -17,13 +17,13 @@ from typing import Any
 from ..errors import InputError, Interrupted, LimitError
 from ..limits import Budget, Limits
 from .choose import connect
+from .concurrency import Gate
 from .faults import Fault, as_fault
-from .gate import Gate
 from .model import Model, OnText, Provider, Reply, estimate_usage
 from ..protocol import split_thinking
 from ..records import Message, Usage
-from ..text import well_formed
-from ..threads import in_thread
+from ..utils.strings import well_formed
+from ..utils.threads import in_thread
 
 # %% ../../nbs/api/models/dispatcher.ipynb #2de7a708
 _SHORTEST_REPLY = 128

@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from ..errors import RLMError
-from ..keys import redact
+from ..utils.keys import redact
 
 # %% ../../nbs/api/models/faults.ipynb #b6dff43c
 class Fault(RLMError):

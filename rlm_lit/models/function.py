@@ -11,7 +11,7 @@ from inspect import isawaitable
 from .faults import Fault
 from .model import Model, ModelFunction, OnText, Reply, estimate_usage
 from ..records import Message
-from ..threads import in_thread
+from ..utils.threads import in_thread
 
 # %% ../../nbs/api/models/function.ipynb #923f1211
 class Function:

@@ -12,10 +12,10 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from ..errors import InputError
-from ..keys import bare_url, remember_key
 from .prices import Prices, as_prices, listed_cost, listed_window
 from ..records import Message, Usage
-from ..text import estimate_tokens
+from ..utils.keys import bare_url, remember_key
+from ..utils.strings import estimate_tokens
 
 # %% ../../nbs/api/models/model.ipynb #11912793
 EMBEDDED = "HuggingFaceTB/SmolLM3-3B"

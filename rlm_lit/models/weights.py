@@ -12,8 +12,8 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from ..console import console, say
 from ..errors import InputError, RLMError
+from ..utils.console import console, say
 
 # %% ../../nbs/api/models/weights.ipynb #0dff99ad
 def download(repository: str, patterns: list[str]) -> Path:

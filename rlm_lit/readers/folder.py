@@ -19,8 +19,8 @@ from typing import NamedTuple
 from ..errors import InputError
 from .documents import Documents, Section, join_documents
 from .pdf import pdf_pages
-from .text import BinaryError, TooLargeError, check_size, open_text, suffix_of
-from ..text import printable
+from .plain_text import BinaryError, TooLargeError, check_size, open_text, suffix_of
+from ..utils.strings import printable
 
 # %% ../../nbs/api/readers/folder.ipynb #ede87f07
 class Entry(NamedTuple):

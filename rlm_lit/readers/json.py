@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from .text import open_text, suffix_of
+from .plain_text import open_text, suffix_of
 
 # %% ../../nbs/api/readers/json.ipynb #ff114e9a
 JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}

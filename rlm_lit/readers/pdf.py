@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from .documents import Documents, join_documents
-from .text import file_blocks
+from .plain_text import file_blocks
 
 # %% ../../nbs/api/readers/pdf.ipynb #70893c59
 MAX_PDF_BYTES = 500_000_000

@@ -22,8 +22,8 @@ import python_calamine
 
 from ..errors import InputError
 from .columns import decimal_marks, with_types
-from .shapes import listed
-from .text import check_size, file_blocks, open_text, suffix_of
+from .plain_text import check_size, file_blocks, open_text, suffix_of
+from ..utils.strings import listed
 
 # %% ../../nbs/api/readers/table.ipynb #fafc4f06
 Rows = list[list[str]]

@@ -14,7 +14,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from ..errors import InputError
-from .text import open_text
+from .plain_text import open_text
 
 # %% ../../nbs/api/readers/walk.ipynb #701df672
 SECRETS = GitIgnoreSpec.from_lines(

@@ -17,15 +17,15 @@ from typing import Any
 
 import psutil
 
-from ..data import decode
 from ..errors import InputError, RLMError
 from ..records import Outcome, REPLResult
+from .call_runner import Services
+from .cell_calls import Traffic
 from .process import Launch, WorkerProcess
 from .recorded import Call, RecordedCalls
-from .services import Services
-from .traffic import Traffic
-from ..spans import SHORTEST_SPAN
-from ..text import clip, well_formed
+from .values import decode
+from ..utils.spans import SHORTEST_SPAN
+from ..utils.strings import clip, well_formed
 
 # %% ../../nbs/api/repl/kernel.ipynb #cfe7f9e3
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import threading
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from ..text import Clipped
+from ..utils.strings import Clipped
 
 # %% ../../nbs/api/repl/output.ipynb #53b48102
 class Output:

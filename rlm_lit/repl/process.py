@@ -26,10 +26,9 @@ import psutil
 import rlm_lit
 from ..errors import InputError, RLMError
 from .channel import LONGEST_MESSAGE, Channel
-from .confine import library_folders
 from .output import Output
-from .parcel import messages_for
-from ..text import Clipped
+from .transfer import library_folders, messages_for
+from ..utils.strings import Clipped
 
 # %% ../../nbs/api/repl/process.ipynb #11091cc8
 @dataclass
@@ -62,7 +61,7 @@ def environment(launch: Launch, scratch: str) -> dict[str, str]:
 _BOOT = """import json, sys
 settings = json.loads(sys.argv.pop())
 sys.path[:] = settings["path"]
-from rlm_lit.repl.worker import main
+from rlm_lit.repl.worker.main import main
 main(settings)"""
 
 

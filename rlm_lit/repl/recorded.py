@@ -11,10 +11,10 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..data import decode, encode
 from ..errors import LimitError, RLMError
 from ..records import SubCall, ToolCall
-from ..text import sha256, well_formed
+from .values import decode, encode
+from ..utils.strings import sha256, well_formed
 
 # %% ../../nbs/api/repl/recorded.ipynb #ff9f9af1
 Call = SubCall | ToolCall

@@ -17,9 +17,9 @@ from ..errors import Interrupted, RLMError
 from ..limits import Limits
 from ..models.choose import ModelLike, choose_model
 from ..records import REPLResult
-from .services import Services
+from .call_runner import Services
 from .setup import Functions, Sandbox, Setup
-from ..threads import Desk
+from ..utils.threads import Desk
 
 # %% ../../nbs/api/repl/session.ipynb #287650e4
 Result = TypeVar("Result")

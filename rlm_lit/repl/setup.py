@@ -15,14 +15,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-from ..context import Material, load_material
 from ..errors import InputError
 from ..limits import Limits
+from ..material.load import Material, load_material
 from ..models.model import Model
-from .confine import ESSENTIAL
+from .call_runner import Services
 from .kernel import Kernel
 from .process import Launch
-from .services import Services
+from .worker.confine import ESSENTIAL
 
 # %% ../../nbs/api/repl/setup.ipynb #bdd110a1
 Function = Callable[..., Any]

@@ -12,7 +12,7 @@ from datetime import datetime
 from typing import Any
 
 from ...records import Message, Run, ToolCall, Usage
-from ...text import sha256
+from ...utils.strings import sha256
 
 # %% ../../../nbs/api/analysis/readers/foreign.ipynb #115ad26f
 @dataclass(frozen=True)

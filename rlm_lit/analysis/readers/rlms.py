@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from .foreign import PartialUsage, as_number, as_text, context_facts, made_id, new_run
-from ...data import describe
 from ...logger.lines import Line
 from ...records import CodeBlock, Message, REPLResult, RLMIteration, Run, SubCall, Usage
-from ...spans import SpanFinder
-from ...text import clip, sha256
+from ...repl.values import describe
+from ...utils.spans import SpanFinder
+from ...utils.strings import clip, sha256
 
 # %% ../../../nbs/api/analysis/readers/rlms.ipynb #9c1469ca
 SHOWN_CHARS = 20_000  # rlms shows its model this much of a cell's output

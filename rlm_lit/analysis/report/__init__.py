@@ -9,7 +9,7 @@ __all__ = ['to_html', 'Comparison', 'compare', 'index_html', 'run_fragment', 'wr
 from collections.abc import Iterable
 
 from .comparison import Comparison, compare
-from .folder import index_html, write_index
+from .index_page import index_html, write_index
 from .page import run_fragment, run_html
 from ...errors import InputError
 from ...records import Run

@@ -17,7 +17,7 @@ from markupsafe import Markup
 
 from . import drawing, wording
 from .spending import Spent
-from ...text import counted
+from ...utils.strings import counted
 
 # %% ../../../nbs/api/analysis/report/rendering.ipynb #36463116
 def _source(name: str) -> str:

@@ -15,7 +15,7 @@ from .spending import Spent, spending
 from .wording import duration
 from ...protocol import find_fences, parse_reply
 from ...records import CodeBlock, REPLResult, RLMIteration, SubCall, ToolCall
-from ...text import counted
+from ...utils.strings import counted
 
 # %% ../../../nbs/api/analysis/report/turns.ipynb #4d8ea662
 def reply_parts(iteration: RLMIteration) -> list[str | CodeBlock]:

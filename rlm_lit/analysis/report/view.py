@@ -15,10 +15,10 @@ from ..load import section
 from .spending import Spent, spending, total
 from .turns import Turn
 from .wording import count, dollars, duration
-from ...data import encode
 from ...logger.printer import describe_material
 from ...records import Run, SubCall
-from ...text import counted
+from ...repl.values import encode
+from ...utils.strings import counted
 
 # %% ../../../nbs/api/analysis/report/view.ipynb #280b5024
 def turns_of(run: Run) -> list[Turn]:

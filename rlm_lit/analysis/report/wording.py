@@ -6,9 +6,9 @@
 __all__ = ['UNKNOWN', 'clean', 'brief', 'count', 'dollars', 'duration', 'place', 'signature', 'call_notes']
 
 # %% ../../../nbs/api/analysis/report/wording.ipynb #0ea05cfa
-from ...keys import redact
 from ...records import Citation, SubCall, ToolCall
-from ...text import clip, printable
+from ...utils.keys import redact
+from ...utils.strings import clip, printable
 
 # %% ../../../nbs/api/analysis/report/wording.ipynb #3fd7fd1b
 def clean(value: object, limit: int = 50_000) -> str:

@@ -26,7 +26,7 @@ from pyoxigraph import Quad, RdfFormat, parse
 from ...errors import InputError
 from .store import number_blank_nodes
 from .vocabulary import clip
-from ...readers.text import suffix_of
+from ...readers.plain_text import suffix_of
 
 # %% ../../../nbs/api/helpers/ontology/formats.ipynb #462071c4
 _RDF = {

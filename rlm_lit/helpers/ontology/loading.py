@@ -27,7 +27,7 @@ from .formats import Document
 from .store import TripleStore, fill, number_blank_nodes
 from .vocabulary import OWL, TYPE, local_name
 from .web import public_url, request
-from ...readers.text import ONTOLOGY_SUFFIXES, suffix_of
+from ...readers.plain_text import ONTOLOGY_SUFFIXES, suffix_of
 
 # %% ../../../nbs/api/helpers/ontology/loading.ipynb #d9a8e91c
 def _read(path: Path, folder: Path) -> Document:
