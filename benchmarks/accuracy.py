@@ -32,7 +32,7 @@ from rlm_lit.experiments import (
     ontology_task,
     table_task,
 )
-from rlm_lit.experiments.task import deal
+from rlm_lit.experiments.task import seed_split
 from rlm_lit.models.embedded import Server
 from rlm_lit.models.weights import gguf_path
 
@@ -54,7 +54,7 @@ def access_log_task(path: Path) -> Task:
             yield "both", f"How many of the requests from {client} were answered with {status}?", count
 
     samples = [Sample(query, query, answer, path, kind) for kind, query, answer in questions()]
-    return Task("access log", lambda length, seed: deal(samples, seed))
+    return Task("access log", lambda length, seed: seed_split(samples, seed))
 
 
 def ck25_task(folder: Path) -> Task:

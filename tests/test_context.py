@@ -17,6 +17,7 @@ import rdflib
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rlm_lit import REPL
 from rlm_lit.errors import InputError
 from rlm_lit.helpers import text as text_helpers
 from rlm_lit.helpers.text import chunks, search
@@ -161,6 +162,26 @@ def test_careless_code_works():
         assert hit["line_text"] == "The code is 4711."
         assert f"{hit}".startswith("line 2: ") and type(hit.text) is str
     assert len(search("other", "some other text", context=text)) == 1
+
+
+@pytest.mark.parametrize(
+    ("asked", "written"),
+    [
+        ("carries", "carry"),
+        ("biting", "bite"),
+        ("running", "runs"),
+        ("navigation", "navigated"),
+        ("Schiff", "Schiffen"),
+    ],
+)
+def test_a_missing_phrase_leads_to_another_form_of_its_word(asked, written):
+    context = f"A carriage, bitter runners and a navy.\nThen {written} here."
+    assert [hit.match for hit in search(f"{asked} elsewhere", context=context).near] == [written]
+
+
+def test_words_are_stemmed_in_the_worker():
+    with REPL("Two ferries left.") as repl:
+        assert repl.execute('print(search("ferry departures").near[0].match)').stdout.strip() == "ferries"
 
 
 def test_log_entries_print_apart():

@@ -47,14 +47,11 @@ def plot_lengths(table: "DataFrame") -> "Figure":
 
     tasks = [rows for _, rows in table.groupby("task", sort=False)]
     styles = {pair: at for at, pair in enumerate(dict.fromkeys(zip(table.model, table.method, strict=True)))}
-    figure, grid = pyplot.subplots(
-        len(tasks), 3, figsize=(11, 0.4 + 3 * len(tasks)), layout="constrained", squeeze=False
-    )
+    size = (11, 0.4 + 3 * len(tasks))
+    figure, grid = pyplot.subplots(len(tasks), 3, figsize=size, layout="constrained", squeeze=False)
     pyplot.close(figure)  # or a notebook would show it twice
     for panels, rows in zip(grid, tasks, strict=True):
         _draw(panels, rows, bool((rows.cost[rows.n > 0] > 0).all()), styles)
-    lines = {
-        label: line for panel in grid[:, 0] for line, label in zip(*panel.get_legend_handles_labels(), strict=True)
-    }
+    lines = {line.get_label(): line for panel in grid[:, 0] for line in panel.containers}
     figure.legend(lines.values(), lines, loc="outside lower center", ncols=4, frameon=False)
     return figure

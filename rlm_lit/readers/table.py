@@ -60,7 +60,7 @@ def _footer_index(rows: Rows, header: int) -> int:
     label = next(filter(None, rows[last]))
     return last if last > header + 1 and re.fullmatch(r"(?i)(grand )?totals?:?", label) else end
 
-# %% ../../nbs/api/readers/table.ipynb #74b6b88b
+# %% ../../nbs/api/readers/table.ipynb #70ab0551
 def _column_names(header: list[str]) -> list[str]:
     names: dict[str, None] = {}
     for number, cell in enumerate(header, 1):
@@ -79,7 +79,7 @@ def _is_data(header: list[str], below: list[str]) -> bool:
     return _numeric(header) == _numeric(below) and not years and not counting
 
 
-def _fitted(row: list[str], width: int, where: str) -> list[str]:
+def _padded(row: list[str], width: int, where: str) -> list[str]:
     if any(row[width:]):
         raise InputError(f"{where}: {len(row)} cells under a header of {width}. Quote cells that hold the separator.")
     return (row + [""] * width)[:width]
@@ -93,7 +93,7 @@ def _notes(above: Rows, below: Rows, short: list[int]) -> list[str]:
     }
     return [f"{what}: {text}" for what, text in notes.items() if text]
 
-# %% ../../nbs/api/readers/table.ipynb #831b8b48
+# %% ../../nbs/api/readers/table.ipynb #d7411adc
 def table_from(rows: Rows, name: str, decimal: str | None = ".") -> pd.DataFrame:
     "The table in `rows` of cells. `decimal` is the mark to assume where a number reads both ways."
     if not any(map(any, rows)):
@@ -104,7 +104,7 @@ def table_from(rows: Rows, name: str, decimal: str | None = ".") -> pd.DataFrame
         raise InputError(f"{name}, row {start + 1} looks like data and not a header. Add a row of column names.")
     body = {number: row for number, row in enumerate(rows[start + 1 : end], start + 2) if any(row) and row != header}
     width = len(header)
-    fitted = [row if len(row) == width else _fitted(row, width, f"{name}, row {at}") for at, row in body.items()]
+    fitted = [row if len(row) == width else _padded(row, width, f"{name}, row {at}") for at, row in body.items()]
     cells = pd.DataFrame(fitted, index=list(body), columns=_column_names(header), dtype=str)
     used = [bool(title) or cells.iloc[:, index].ne("").any() for index, title in enumerate(header)]
     table = with_types(cells.loc[:, used], name, decimal).reset_index(drop=True)

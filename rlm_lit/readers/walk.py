@@ -55,14 +55,11 @@ def _rules_above(folder: Path) -> Rules:
     return [] if _ignored(folder, True, rules) else rules
 
 # %% ../../nbs/api/readers/walk.ipynb #4ea45f56
-def _reason(entry: os.DirEntry[str], name: str, root: Path, rules: Rules) -> str | None:
+def _skip_reason(entry: os.DirEntry[str], name: str, root: Path, rules: Rules) -> str | None:
     path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
     if entry.is_symlink():
-        return (
-            "link within the folder"
-            if Path(os.path.realpath(path)).is_relative_to(root)
-            else "link that leaves the folder"
-        )
+        is_inside = Path(os.path.realpath(path)).is_relative_to(root)
+        return "link within the folder" if is_inside else "link that leaves the folder"
     if SECRETS.match_file(name.lower()):
         return "secret"
     if entry.name in TOOL_FOLDERS or (is_folder and os.access(path / "pyvenv.cfg", os.F_OK)):
@@ -84,7 +81,7 @@ def walk(folder: Path) -> Iterator[tuple[str, Path, str | None]]:
             rules, below = rules + _rules_in(current), []
             for entry in sorted(os.scandir(current), key=lambda entry: entry.name):
                 name = prefix + entry.name + "/" * entry.is_dir(follow_symlinks=False)
-                reason = _reason(entry, name, root, rules)
+                reason = _skip_reason(entry, name, root, rules)
                 if reason or not name.endswith("/"):
                     yield name, Path(entry.path), reason
                 else:

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ..task import Sample, Task, deal, some
+from ..task import Sample, Task, draw_in_order, seed_split
 from ...material.load import load_material
 from ...readers.documents import join_documents
 
@@ -57,10 +57,10 @@ def _facts(trees: dict[str, ast.Module]) -> Iterator[tuple[str, str, Any]]:
                 yield "file", node.name, file
                 if node.name not in unclear and 2 <= len(callers.get(node.name, ())) <= 6:
                     yield "callers", node.name, sorted(callers[node.name])
-                yield from ((kind, node.name, answer) for kind, answer in _about(node))
+                yield from ((kind, node.name, answer) for kind, answer in _signature_facts(node))
 
 
-def _about(node: _Function | ast.ClassDef) -> Iterator[tuple[str, Any]]:
+def _signature_facts(node: _Function | ast.ClassDef) -> Iterator[tuple[str, Any]]:
     if isinstance(node, ast.ClassDef):
         if len(node.bases) == 1 and (base := _last_name(node.bases[0])):
             yield "base", base
@@ -71,7 +71,9 @@ def _about(node: _Function | ast.ClassDef) -> Iterator[tuple[str, Any]]:
         yield "parameters", names
 
 # %% ../../../nbs/api/experiments/tasks/code.ipynb #237106c6
-def code_task(folder: str | PathLike[str]) -> Task:
+def code_task(
+    folder: str | PathLike[str],  # The root of the code base
+) -> Task:
     "Questions about the Python files in a folder. Its length counts files, drawn at random."
     path = Path(folder).expanduser()
     whole, sources, trees = load_material(path).value, {}, {}
@@ -84,17 +86,15 @@ def code_task(folder: str | PathLike[str]) -> Task:
         raise InputError(f"{path} is not a folder with Python files. Give the root of a code base.")
 
     def generate(length: int | None, seed: int) -> Iterator[Sample]:
-        chance, samples = random.Random(seed), []
-        files = some([*trees], length, chance, "Python files")
+        rng, samples = random.Random(seed), []
+        files = draw_in_order([*trees], length, rng, "Python files")
         context = join_documents((file, None, sources[file]) for file in files)
         endings = Counter(Path(file).name for file in files)
         paths = {Path(file).name: file for file in files if endings[Path(file).name] == 1} | {f: f for f in files}
         for kind, subject, answer in _facts({file: trees[file] for file in files}):
-            query, choices = (
-                chance.choice(_WORDINGS[kind]).format(subject),
-                paths if kind in ("file", "callers") else {},
-            )
+            query = rng.choice(_WORDINGS[kind]).format(subject)
+            choices = paths if kind in ("file", "callers") else {}
             samples.append(Sample(f"{kind} {subject}", query, answer, context, kind, choices=choices))
-        return deal(samples, seed)
+        return seed_split(samples, seed)
 
     return Task(f"code:{path.resolve().name}", generate, unit="files")

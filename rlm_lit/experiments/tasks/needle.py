@@ -16,31 +16,37 @@ from ...errors import InputError
 from ..task import Sample, Task
 
 # %% ../../../nbs/api/experiments/tasks/needle.ipynb #64e012df
-def _haystack(lines: int, chance: random.Random) -> list[str]:
+def _haystack(lines: int, rng: random.Random) -> list[str]:
     things = ("barge", "crane", "ferry", "lorry", "pilot", "tanker", "trawler", "tug")
     events = ("waited at gate", "left from berth", "was weighed at dock", "took on fuel at pier", "passed buoy")
     kinds = [f"The {thing} {event} {place}." for thing in things for event in events for place in range(1, 100)]
-    return chance.choices(kinds, k=lines)
+    return rng.choices(kinds, k=lines)
 
 # %% ../../../nbs/api/experiments/tasks/needle.ipynb #f0795007
 @dataclass(frozen=True)
 class Needle:
     "A question, the text that holds its answer, and the answer."
 
-    query: str
-    text: str = field(repr=False)
-    number: int
+    query: str  # The question
+    text: str = field(repr=False)  # The haystack
+    number: int  # The hidden number
 
-    def is_found_by(self, answer: str | None) -> bool:
+    def is_found_by(
+        self,
+        answer: str | None,  # A run's answer
+    ) -> bool:
         "Is the hidden number the only one of its length in `answer`?"
         return set(re.findall(r"(?<!\d)\d{7}(?!\d)", (answer or "").replace(",", ""))) == {str(self.number)}
 
 
-def hide_needle(lines: int = 1_000_000, seed: int | None = None) -> Needle:
+def hide_needle(
+    lines: int = 1_000_000,  # How many lines the haystack has
+    seed: int | None = None,  # The random seed. By default, a new one
+) -> Needle:
     "Hide a random number at a random place among `lines` lines."
-    chance = random.Random(seed)
-    text, number = _haystack(lines, chance), chance.randrange(1_000_000, 10_000_000)
-    text[chance.randrange(lines)] = f"The magic number is {number}."
+    rng = random.Random(seed)
+    text, number = _haystack(lines, rng), rng.randrange(1_000_000, 10_000_000)
+    text[rng.randrange(lines)] = f"The magic number is {number}."
     return Needle("What is the magic number?", "\n".join(text), number)
 
 # %% ../../../nbs/api/experiments/tasks/needle.ipynb #0e6434e6
@@ -64,25 +70,25 @@ _FACTS = {  # The sort of value; two statements; two questions
 }  # fmt: skip
 
 
-def _made_up(sort: str, chance: random.Random) -> str:
+def _made_up(sort: str, rng: random.Random) -> str:
     if sort == "name":
-        return "".join(chance.choice("bdfgklmnprstvz") + chance.choice("aeiou") for _ in range(4)).title()
-    letters = "".join(chance.choices("BCDFGHJKLMNPQRSTVWXZ", k=2))
-    return f"{letters}-{chance.randrange(1000, 10_000)}" if sort == "serial" else str(chance.randrange(10**4, 10**7))
+        return "".join(rng.choice("bdfgklmnprstvz") + rng.choice("aeiou") for _ in range(4)).title()
+    letters = "".join(rng.choices("BCDFGHJKLMNPQRSTVWXZ", k=2))
+    return f"{letters}-{rng.randrange(1000, 10_000)}" if sort == "serial" else str(rng.randrange(10**4, 10**7))
 
 # %% ../../../nbs/api/experiments/tasks/needle.ipynb #22a82398
 def _needles(lines: int, seed: int) -> Iterator[Sample]:
     if lines < 2 * len(_FACTS):
         raise InputError(f"A haystack of {lines} lines cannot hold its facts. Ask for {2 * len(_FACTS)} or more.")
     for stack in count():
-        chance, asked, values = random.Random(f"needle {seed} {stack}"), {}, {}
+        rng, asked, values = random.Random(f"needle {seed} {stack}"), {}, {}
         facts = []
         for kind, (sort, *wordings) in [*_FACTS.items()] * 2:
-            subject, value = _made_up("name", chance), _made_up(sort, chance)
-            facts.append(chance.choice(wordings[:2]).format(subject, value))
-            asked[kind], values[value] = (chance.choice(wordings[2:]).format(subject), value), value
-        text = _haystack(lines, chance)
-        for fact, place in zip(facts, chance.sample(range(lines), len(facts)), strict=True):
+            subject, value = _made_up("name", rng), _made_up(sort, rng)
+            facts.append(rng.choice(wordings[:2]).format(subject, value))
+            asked[kind], values[value] = (rng.choice(wordings[2:]).format(subject), value), value
+        text = _haystack(lines, rng)
+        for fact, place in zip(facts, rng.sample(range(lines), len(facts)), strict=True):
             text[place] = fact
         context = "\n".join(text)
         for kind, (query, value) in asked.items():

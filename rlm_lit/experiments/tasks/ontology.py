@@ -16,14 +16,14 @@ from typing import TYPE_CHECKING, Any
 
 from ...errors import InputError
 from ..scorers import exact, items_of, name_key, names_in, set_f1
-from ..task import Sample, Task, deal
+from ..task import Sample, Task, seed_split
 from ...helpers.entity import Entity
 
 if TYPE_CHECKING:
     from rlm_lit.helpers.ontology import Ontology
 
 # %% ../../../nbs/api/experiments/tasks/ontology.ipynb #70413ab2
-def _part(whole: "Ontology", triples: int, chance: random.Random) -> "Ontology":
+def _subgraph(whole: "Ontology", triples: int, rng: random.Random) -> "Ontology":
     from pyoxigraph import BlankNode, NamedNode, Store
 
     from rlm_lit.helpers.ontology import Ontology
@@ -38,7 +38,7 @@ def _part(whole: "Ontology", triples: int, chance: random.Random) -> "Ontology":
         raise InputError(f"The length is {triples:,}, but there are only {len(whole):,} triples. Ask for fewer.")
     terms = sorted({quad.subject for quad in whole.triples() if isinstance(quad.subject, NamedNode)}, key=str)
     kept: dict[Any, None] = {}
-    for term in chance.sample(terms, len(terms)):
+    for term in rng.sample(terms, len(terms)):
         if len(kept) < triples:
             kept |= dict.fromkeys(quad for node in [term, *walk(term, needs)] for quad in whole.triples(node))
     store = Store()
@@ -51,7 +51,7 @@ def spellings(terms: Iterable[Entity]) -> dict[str, str]:
     return {spelling: term.uri for term in terms for spelling in (term.label, term.curie, term.uri) if spelling}
 
 
-def _clear_terms(ont: "Ontology") -> dict[Any, Entity]:
+def _unambiguous_terms(ont: "Ontology") -> dict[Any, Entity]:
     from pyoxigraph import NamedNode
 
     from rlm_lit.helpers.ontology.terms import entities
@@ -105,39 +105,40 @@ def _facts(ont: "Ontology", node: Any, terms: dict[Any, Entity]) -> Iterator[tup
         yield "identifier", term.curie
 
 
-def _quotes(answer: str, sample: Sample) -> float:
+def _definition_score(answer: str, sample: Sample) -> float:
     said, expected = ([*filter(None, map(name_key, text.split()))] for text in (answer, sample.answer))
     return float(sum(word in said for word in expected) >= 0.8 * len(expected) and len(said) <= 2 * len(expected) + 30)
 
-# %% ../../../nbs/api/experiments/tasks/ontology.ipynb #a23a2965
-def _questions(ont: "Ontology", seed: int, chance: random.Random) -> Iterator[Sample]:
-    terms, drafts = _clear_terms(ont), []
+# %% ../../../nbs/api/experiments/tasks/ontology.ipynb #25b99baa
+def _questions(ont: "Ontology", seed: int, rng: random.Random) -> Iterator[Sample]:
+    terms, drafts = _unambiguous_terms(ont), []
     definitions = Counter(term.definition for term in terms.values())
     for node, term in terms.items():
         for kind, answer in _facts(ont, node, terms):
             if kind != "defined as" or definitions[term.definition] == 1:
                 gap = {"label": term.curie, "defined as": f'"{" ".join(term.definition.split())}"'}
-                query = chance.choice(_WORDINGS[kind]).format(gap.get(kind, f'"{term.label}"'))
+                query = rng.choice(_WORDINGS[kind]).format(gap.get(kind, f'"{term.label}"'))
                 drafts.append(Sample(f"{kind} {term.curie}", query, answer, ont, kind, choices=spellings([term])))
     everything, classes = spellings(terms.values()), spellings(term for term in terms.values() if term.kind == "class")
     index = {name_key(spelling): iri for spelling, iri in everything.items()}
-    for draft in deal(drafts, seed):
+    for draft in seed_split(drafts, seed):
         asked = names_in(draft.query, index)
         if draft.kind in ("label", "identifier"):  # here the term's other names are not the answer
             others = {spelling: "" if iri in asked else iri for spelling, iri in classes.items()}
             right = {name: draft.answer for name in draft.choices if name_key(name) == name_key(draft.answer)}
             yield replace(draft, scorer=exact, choices=others | right)
         elif draft.kind == "definition" or isinstance(draft.answer, int):
-            yield replace(draft, scorer=_quotes if draft.kind == "definition" else None, choices={})
+            yield replace(draft, scorer=_definition_score if draft.kind == "definition" else None, choices={})
         elif not asked & (expected := set(items_of(draft.answer))):
             named = {name: iri for name, iri in everything.items() if name in classes or iri in asked | expected}
             scorer = set_f1 if draft.kind == "subclasses" else exact
-            yield replace(
-                draft, scorer=scorer, choices={name: "" if iri in asked else iri for name, iri in named.items()}
-            )
+            choices = {name: "" if iri in asked else iri for name, iri in named.items()}
+            yield replace(draft, scorer=scorer, choices=choices)
 
-
-def ontology_task(source: "str | PathLike[str] | Ontology") -> Task:
+# %% ../../../nbs/api/experiments/tasks/ontology.ipynb #b61cc661
+def ontology_task(
+    source: "str | PathLike[str] | Ontology",  # An ontology file or folder, or an `Ontology`
+) -> Task:
     "Questions about the terms of an ontology. Its length counts triples."
     from rlm_lit.helpers.ontology import as_ontology, load_ontology
 
@@ -145,7 +146,7 @@ def ontology_task(source: "str | PathLike[str] | Ontology") -> Task:
     whole = load_ontology(path) if path else as_ontology(source)
 
     def generate(triples: int | None, seed: int) -> Iterator[Sample]:
-        chance = random.Random(seed)
-        return _questions(_part(whole, triples, chance) if triples else whole, seed, chance)
+        rng = random.Random(seed)
+        return _questions(_subgraph(whole, triples, rng) if triples else whole, seed, rng)
 
     return Task(f"ontology:{path.name}" if path else "ontology", generate, unit="triples")

@@ -23,13 +23,13 @@ from .ontology import spellings
 from ...material.load import Material, load_material
 from ...readers.plain_text import open_text
 
-# %% ../../../nbs/api/experiments/tasks/questions.ipynb #09f710ec
+# %% ../../../nbs/api/experiments/tasks/questions.ipynb #425cef08
 def _is_answer(value: Any) -> bool:
     if isinstance(value, list):
         return all(item in (None, "") or _is_answer(item) for item in value)  # a row may have empty cells
-    return (
-        math.isfinite(value) if isinstance(value, float) else isinstance(value, str | int) and bool(str(value).strip())
-    )
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return isinstance(value, str | int) and bool(str(value).strip())
 
 
 def _check(row: Any) -> None:
@@ -46,7 +46,7 @@ def _check(row: Any) -> None:
     if str(row.get("scorer") or "exact") not in SCORERS:
         raise InputError(f"there is no scorer {row['scorer']!r}. Choose from {', '.join(SCORERS)}.")
 
-
+# %% ../../../nbs/api/experiments/tasks/questions.ipynb #87c6cfcb
 def _labels(material: Material, answer: Any) -> dict[str, str]:
     from pyoxigraph import NamedNode
 
@@ -69,13 +69,15 @@ def _sample(row: Any, folder: Path, load: Callable[[Path], Material]) -> Sample:
     if row.get("context_path") is None:
         return sample
     material = load(path := folder / Path(str(row["context_path"])).expanduser())
-    return replace(
-        sample, context=path, choices=_labels(material, sample.answer) if material.kind == "ontology" else {}
-    )
+    choices = _labels(material, sample.answer) if material.kind == "ontology" else {}
+    return replace(sample, context=path, choices=choices)
 
-
-def jsonl_task(path: str | PathLike[str], scorer: Scorer | None = None) -> Task:
-    "The questions in a JSON Lines file, in their order. `scorer` is for those that name none."
+# %% ../../../nbs/api/experiments/tasks/questions.ipynb #fe0fb789
+def jsonl_task(
+    path: str | PathLike[str],  # A file with one question on each line
+    scorer: Scorer | None = None,  # For questions that name none. By default, the answer's type decides
+) -> Task:
+    "The questions in a JSON Lines file, in their order."
     path, samples, load = Path(path).expanduser(), dict[str, Sample](), cache(load_material)
     for number, line in enumerate(open_text(path).read().split("\n"), 1):
         if line.strip():

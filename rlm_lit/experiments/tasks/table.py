@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...errors import InputError
 from ..scorers import name_key
-from ..task import Sample, Task, deal, some
+from ..task import Sample, Task, draw_in_order, seed_split
 from ...material.load import load_material
 
 if TYPE_CHECKING:
@@ -33,21 +33,21 @@ def read_table(source: "str | PathLike[str] | DataFrame", task: str) -> tuple[st
     return f"{task}:{path.name}" if path else task, material.value.rename(columns=str).reset_index(drop=True)
 
 # %% ../../../nbs/api/experiments/tasks/table.ipynb #a25d60dc
-def _is_wording(column: "Series[Any]") -> bool:
+def _is_quotable(column: "Series[Any]") -> bool:
     "Can its values be quoted in a question, and told apart in an answer?"
     values = column.dropna().unique()
     short = all(isinstance(value, str) and len(value) <= 60 and name_key(value) for value in values)
     return short and len({name_key(value) for value in values}) == len(values) > 1
 
 
-def _parts(table: "DataFrame") -> tuple[list[str], list[str], str | None]:
+def _column_roles(table: "DataFrame") -> tuple[list[str], list[str], str | None]:
     from pandas.api.types import is_float_dtype, is_integer_dtype
 
     variety = {name: table[name].nunique() for name in table}
-    worded = [name for name in table if _is_wording(table[name])]
+    quotable = [name for name in table if _is_quotable(table[name])]
     whole = [name for name in table if is_integer_dtype(table[name])]
-    categories = [name for name in worded if variety[name] <= min(100, table[name].count() / 2)]
-    keys = [name for name in worded if name not in categories] or [name for name in whole if table[name].is_unique]
+    categories = [name for name in quotable if variety[name] <= min(100, table[name].count() / 2)]
+    keys = [name for name in quotable if name not in categories] or [name for name in whole if table[name].is_unique]
     key = max(keys, key=lambda name: variety[name], default=None)
     measures = [name for name in table if (name in whole or is_float_dtype(table[name])) and variety[name] > 1]
     return [*map(str, categories)], [str(name) for name in measures if name != key], None if key is None else str(key)
@@ -59,7 +59,7 @@ def _spellings(column: "Series[Any]") -> dict[str, str]:
     short = {re.sub(r"\s*\(.*\)$", "", value): value for value in values}
     return (short if len(short) == len(values) else {}) | values
 
-# %% ../../../nbs/api/experiments/tasks/table.ipynb #db997f8b
+# %% ../../../nbs/api/experiments/tasks/table.ipynb #34aa8324
 _WORDINGS = {
     "look-up": ("What is the {2} of the row whose {0} is {1}?", "Which {2} is recorded for {0} {1}?"),
     "count": ("How many rows have {} equal to {}?", "Count the rows where {} is {}."),
@@ -71,16 +71,16 @@ _WORDINGS = {
 }
 
 
-def _facts(table: "DataFrame", chance: random.Random) -> Iterator[tuple[str, tuple[Any, ...], Any, dict[str, str]]]:
+def _facts(table: "DataFrame", rng: random.Random) -> Iterator[tuple[str, tuple[Any, ...], Any, dict[str, str]]]:
     "The kind of each question, what fills its gaps, its answer and the candidates."
     from pandas import isna
 
-    categories, measures, key = _parts(table)
+    categories, measures, key = _column_roles(table)
     spellings = {name: _spellings(table[name]) for name in categories}
-    categories, measures = (chance.sample(names, min(len(names), 8)) for names in (categories, measures))
+    categories, measures = (rng.sample(names, min(len(names), 8)) for names in (categories, measures))
     if key:
         single = table[table[key].notna() & ~table[key].duplicated(keep=False)]
-        for row in single.sample(min(len(single), 200), random_state=chance.getrandbits(32)).to_dict("records"):
+        for row in single.sample(min(len(single), 200), random_state=rng.getrandbits(32)).to_dict("records"):
             for name in (*categories, *measures):
                 if not isna(row[name]):
                     yield "look-up", (key, f'"{row[key]}"', name), row[name], spellings.get(name, {})
@@ -101,17 +101,19 @@ def _facts(table: "DataFrame", chance: random.Random) -> Iterator[tuple[str, tup
         for bound in table[name].dropna().quantile([0.2, 0.4, 0.6, 0.8], interpolation="lower").tolist():
             yield "count above", (name, bound), int((table[name] > bound).sum()), {}
 
-
-def table_task(source: "str | PathLike[str] | DataFrame") -> Task:
+# %% ../../../nbs/api/experiments/tasks/table.ipynb #c5b844b1
+def table_task(
+    source: "str | PathLike[str] | DataFrame",  # A CSV, TSV, Parquet or Excel file, or a DataFrame
+) -> Task:
     "Look-up and counting questions about a table. Its length counts rows, drawn at random."
     name, whole = read_table(source, "table")
 
     def generate(rows: int | None, seed: int) -> Iterator[Sample]:
-        chance, samples = random.Random(seed), []
-        table = whole.iloc[some([*range(len(whole))], rows, chance, "rows")].reset_index(drop=True)
-        for kind, gaps, answer, choices in _facts(table, chance):
-            query = chance.choice(_WORDINGS[kind]).format(*gaps)
+        rng, samples = random.Random(seed), []
+        table = whole.iloc[draw_in_order([*range(len(whole))], rows, rng, "rows")].reset_index(drop=True)
+        for kind, gaps, answer, choices in _facts(table, rng):
+            query = rng.choice(_WORDINGS[kind]).format(*gaps)
             samples.append(Sample(" ".join(map(str, (kind, *gaps))), query, answer, table, kind, choices=choices))
-        return deal((sample for sample in samples if sample.answer not in (math.inf, -math.inf)), seed)
+        return seed_split((sample for sample in samples if sample.answer not in (math.inf, -math.inf)), seed)
 
     return Task(name, generate, unit="rows")

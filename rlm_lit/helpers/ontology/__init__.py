@@ -22,24 +22,10 @@ from .query import sparql, sparql_endpoint
 from .search import search_by_label
 
 _all_ = [
-    "Entity",
-    "Link",
-    "Ontology",
-    "as_ontology",
-    "describe_entity",
-    "find_path",
-    "instances",
-    "load_ontology",
-    "mentions",
-    "neighbours",
-    "properties_of",
-    "related",
-    "search_by_label",
-    "sparql",
-    "sparql_endpoint",
-    "subclasses",
-    "superclasses",
-]
+    "Entity", "Link", "Ontology", "as_ontology", "describe_entity", "find_path", "instances", "load_ontology",
+    "mentions", "neighbours", "properties_of", "related", "search_by_label", "sparql", "sparql_endpoint",
+    "subclasses", "superclasses",
+]  # fmt: skip
 
 # %% ../../../nbs/api/helpers/ontology/index.ipynb #b3635ec1
 HELPERS: tuple[Callable[..., Any], ...] = (

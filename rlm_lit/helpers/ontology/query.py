@@ -31,7 +31,7 @@ from ..listing import Listing
 from .core import Ontology
 from .guard import bad_query, refuse_service, refuse_update
 from .loading import as_ontology
-from .search import identified, search_by_label, suggestions
+from .search import search_by_label, suggestions, term_by_id
 from .store import Node, number_blank_nodes, prefixes_for
 from .vocabulary import STANDARD_PREFIXES, XSD, clip
 from .web import public_url, request
@@ -72,8 +72,8 @@ class Rows(Listing[dict[str, Any]]):
         return pandas.DataFrame(list(self), columns=list(self.columns))
 
 
-def _rows(solutions: QuerySolutions) -> Rows:
-    columns = tuple(variable.value for variable in solutions.variables)
+def _rows(solutions: Any, columns: tuple[str, ...] = ()) -> Rows:
+    columns = columns or tuple(variable.value for variable in solutions.variables)
     rows = Rows((dict(zip(columns, map(python_value, row), strict=True)) for row in solutions), "row")
     rows.columns = columns
     return rows
@@ -85,13 +85,18 @@ _TOKENS = re.compile(
 _PREFIX = re.compile(r"(?i)\bprefix\s+([\w-]*):\s*<([^>]*)>")
 
 
+def _undeclared_prefixes(query: str) -> set[str]:
+    used = {term.partition(":")[0] for _, _, term in _TOKENS.findall(query) if term and term[0] not in "<_"}
+    return used - dict(_PREFIX.findall(query)).keys()
+
+
 def _hints(ont: Ontology, query: str) -> Iterator[str]:
     declared = dict(_PREFIX.findall(query))
     for text, marked, term in dict.fromkeys(_TOKENS.findall(_PREFIX.sub("", query))):
         prefix, _, local = term.partition(":")
         iri = (prefixes_for(ont, term) | declared).get(prefix, f"{prefix}:") + local if term[:1] != "<" else term[1:-1]
         graphs = (graph.value for graph in ont.store.named_graphs())
-        if term and prefix != "_" and not iri.startswith(XSD) and not identified(ont, f"<{iri}>") and iri not in graphs:
+        if term and prefix != "_" and not iri.startswith(XSD) and not term_by_id(ont, f"<{iri}>") and iri not in graphs:
             yield f"The graph has no {term}. {suggestions(ont, iri)}".strip()
         elif text and not marked and not any(ont.triples(None, None, Literal(text[1:-1]))):
             tagged = f"SELECT ?o {{ ?s ?p ?o FILTER(isLiteral(?o) && STR(?o) = {Literal(text[1:-1])}) }} LIMIT 1"
@@ -101,7 +106,7 @@ def _hints(ont: Ontology, query: str) -> Iterator[str]:
 
 def _misplaced_labels(ont: Ontology, query: str) -> Iterator[str]:
     for (_, _, term), (text, _, _) in dict.fromkeys(pairwise(_TOKENS.findall(query))):
-        if text and term and (predicate := identified(ont, term)):
+        if text and term and (predicate := term_by_id(ont, term)):
             hits = search_by_label(ont, text[1:-1], 3)
             if meant := next((hit for hit in hits if any(ont.triples(None, predicate, NamedNode(hit.uri)))), None):
                 name = f"<{meant.uri}>" if meant.curie == meant.uri else meant.curie
@@ -115,7 +120,10 @@ def _to_integer(node: Node) -> Literal | None:
         return None
 
 
-def sparql(ont: Ontology, query: str) -> Rows | bool | Ontology:
+def sparql(
+    ont: Ontology,  # An ontology or an rdflib graph
+    query: str,  # A SELECT, ASK, CONSTRUCT or DESCRIBE query
+) -> Rows | bool | Ontology:
     "Run a SPARQL query, with the prefixes already bound. SELECT gives a list of dicts."
     ont = as_ontology(ont)
     prefixes = prefixes_for(ont, query)
@@ -133,12 +141,7 @@ def sparql(ont: Ontology, query: str) -> Rows | bool | Ontology:
             return Ontology(store, ont.prefixes, ont.language, note=" ".join(notes))
         rows = _rows(result)
     except SyntaxError as error:
-        terms = [term for _, _, term in _TOKENS.findall(query) if term and term[0] not in "<_"]
-        if (
-            unknown := {term.partition(":")[0] for term in terms}
-            - prefixes.keys()
-            - dict(_PREFIX.findall(query)).keys()
-        ):
+        if unknown := _undeclared_prefixes(query) - prefixes.keys():
             known = clip(" ".join(f"{prefix}:" for prefix in ont.prefixes), 200)
             raise InputError(f"The prefix {min(unknown)}: is not bound. Declare it, or use one of {known}") from None
         raise bad_query(error) from None
@@ -150,28 +153,22 @@ def sparql(ont: Ontology, query: str) -> Rows | bool | Ontology:
 
 # %% ../../../nbs/api/helpers/ontology/query.ipynb #a15914fa
 def _remote_result(body: bytes, media_type: str) -> Rows | bool:
-    if (
-        graph_format := "sparql-results" not in media_type
-        and media_type != "application/json"
-        and RdfFormat.from_media_type(media_type)
-    ):
-        columns = ("subject", "predicate", "object")
-        triples = (quad.triple for quad in number_blank_nodes(parse(body, graph_format), "b"))
-        rows = Rows((dict(zip(columns, map(python_value, triple), strict=True)) for triple in triples), "row")
-        rows.columns = columns
-        return rows
+    is_table = "sparql-results" in media_type or media_type == "application/json"
+    if not is_table and (graph_format := RdfFormat.from_media_type(media_type)):
+        quads = number_blank_nodes(parse(body, graph_format), "b")
+        return _rows((quad.triple for quad in quads), ("subject", "predicate", "object"))
     result = parse_query_results(body, QueryResultsFormat.from_media_type(media_type) or QueryResultsFormat.JSON)
     return bool(result) if isinstance(result, QueryBoolean) else _rows(result)
 
 
 def sparql_endpoint(
-    url: str,
-    name: str = "query_endpoint",
+    url: str,  # The http or https address of the endpoint
+    name: str = "query_endpoint",  # What the model calls the tool
     *,
-    prefixes: Mapping[str, str] | None = None,
-    headers: Mapping[str, str] | None = None,
-    seconds: float = 60,
-    allow_service: bool = False,
+    prefixes: Mapping[str, str] | None = None,  # Prefixes to bind, beside the standard ones
+    headers: Mapping[str, str] | None = None,  # HTTP headers to send, such as a key
+    seconds: float = 60,  # How long to wait for the server
+    allow_service: bool = False,  # Let queries reach other servers with SERVICE
 ) -> Callable[[str], Rows | bool]:
     "A tool called `name` that sends read-only queries to the SPARQL endpoint at `url`."
     bound = {**STANDARD_PREFIXES, **(prefixes or {})}
@@ -180,7 +177,7 @@ def sparql_endpoint(
         if not allow_service:
             refuse_service(query, bound)
         refuse_update(query)
-        needed = {term.partition(":")[0] for _, _, term in _TOKENS.findall(query)} - dict(_PREFIX.findall(query)).keys()
+        needed = _undeclared_prefixes(query)
         prologue = "".join(f"PREFIX {prefix}: <{iri}> " for prefix, iri in bound.items() if prefix in needed)
         accept = "application/sparql-results+json, application/n-triples;q=0.9, text/turtle;q=0.8"
         body, media_type = request(url, accept, {"query": prologue + query}, headers, seconds)
