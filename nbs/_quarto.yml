@@ -5,11 +5,15 @@ format:
   html:
     theme: [cosmo, styles.scss]
     toc: true
+    tbl-colwidths: false
     code-overflow: wrap
+    html-math-method: mathml  # the default, MathJax, comes from a CDN
+    include-after-body: search.html
     grid:
       body-width: 900px
+      margin-width: 200px
 
-filters: [readme_links.lua]
+filters: [readme_links.lua, boxes.lua]
 
 website:
   navbar:
@@ -23,5 +27,23 @@ website:
   sidebar:
     style: floating
     collapse-level: 2
+    contents:  # sidebar.yml adds the API pages
+      - index.ipynb
+      - section: Guides
+        contents:
+          - guides/first_run.ipynb
+          - guides/ontologies.ipynb
+          - guides/material.ipynb
+          - guides/notebooks.ipynb
+          - guides/safety.ipynb
+          - guides/analysis.ipynb
+          - guides/other_logs.ipynb
+          - guides/experiments.ipynb
+          - guides/agents.ipynb
+      - section: Reference
+        contents:
+          - guides/log_format.ipynb
+          - guides/performance.ipynb
+          - guides/accuracy.ipynb
 
 metadata-files: [nbdev.yml, sidebar.yml]

@@ -1,4 +1,4 @@
-"""Every notebook runs from top to bottom, and its examples assert their results."""
+"""Every API notebook runs from top to bottom, and its examples assert their results. test_guides.py runs the rest."""
 
 import subprocess
 import sys
@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-NOTEBOOKS = [path for path in (ROOT / "nbs").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts]
+NOTEBOOKS = [path for path in (ROOT / "nbs/api").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts]
 
 
 @pytest.mark.parametrize("folder", sorted({path.parent.relative_to(ROOT).as_posix() for path in NOTEBOOKS}))
