@@ -24,11 +24,8 @@ def _conclusion(answer: str) -> str:
 
 # %% ../../nbs/api/experiments/scorers.ipynb #f93abe0b
 _NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
-_SPELLED = re.findall(
-    r"\w+",
-    """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
-    eighteen nineteen twenty""",
-)
+_SPELLED = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+    seventeen eighteen nineteen twenty""".split()  # noqa: SIM905
 
 
 def _numbers(text: str) -> list[Decimal]:
@@ -91,7 +88,7 @@ def near(
     stated, expected = _stated_number(answer, sample), _expected_number(sample)
     return 0.0 if stated is None else float(0.75 ** float(abs(stated - expected)))
 
-# %% ../../nbs/api/experiments/scorers.ipynb #e30c23ac
+# %% ../../nbs/api/experiments/scorers.ipynb #e6b11912
 _SAME = {"true": "yes", "false": "no"}
 
 
@@ -114,7 +111,7 @@ def name_key(name: str) -> str:
     "A name in the normalised form in which it is compared."
     return _joined(_words(name)).strip(",")
 
-
+# %% ../../nbs/api/experiments/scorers.ipynb #651256af
 def _tokens(text: str, names: dict[str, str]) -> Iterator[tuple[str, str | None]]:
     "Each word of `text`. The longest run that spells one of `names` is taken as one, and comes with its meaning."
     words, start = _words(text), 0
@@ -136,14 +133,11 @@ def names_in(text: str, names: dict[str, str]) -> set[str]:
 
 # %% ../../nbs/api/experiments/scorers.ipynb #eae5faf1
 _ORDINARY = set(
-    re.findall(
-        r"\w+",
-        """a about according all also an and answer appears are as at based be both by called class classes context data
-        defined direct directly document file final following for found from given has have here i id in iri is it its
-        label labelled labeled list material most name named namely of on one only ontology or parent property provided
-        question result s so subclass subclasses superclass sure table term text that the there therefore these they
-        this those thus to two uri value was were which with""",
-    )
+    """a about according all also an and answer appears are as at based be both by called class classes context data
+    defined direct directly document file final following for found from given has have here i id in iri is it
+    its label labelled labeled list material most name named namely of on one only ontology or parent property
+    provided question result s so subclass subclasses superclass sure table term text that the there therefore
+    these they this those thus to two uri value was were which with""".split()  # noqa: SIM905
 )
 
 

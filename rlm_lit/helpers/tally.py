@@ -24,7 +24,7 @@ def are_records(lines: list[str]) -> bool:
     patterns = {tuple(any(map(str.isdigit, field)) for field in fields_of(line)[:2]) for line in lines}
     return len(lines) >= 5 and len(fields_of(lines[0])) >= 3 and len(patterns) == 1 and any(patterns.pop())
 
-# %% ../../nbs/api/helpers/tally.ipynb #7d21cd9c
+# %% ../../nbs/api/helpers/tally.ipynb #1eab14c0
 class Tally(Counter[str]):
     "The number of lines with each value. `headline` says how many have the one that was asked for."
 
@@ -47,7 +47,7 @@ def _field_numbers(context: str, value: str, conditions: list[str]) -> Counter[i
     lines = _lines_with(context, [value, *conditions])
     return Counter(at for fields in lines for at, field in enumerate(fields) if field.lower() == value)
 
-
+# %% ../../nbs/api/helpers/tally.ipynb #3aab9a7e
 def tally(value: object, where: object = "", *, context: str) -> Tally:
     "Count lines by the field that holds `value`. `where` keeps only lines with that other value."
     wanted = where if isinstance(where, Iterable) and not isinstance(where, str) else [where]

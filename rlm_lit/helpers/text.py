@@ -42,9 +42,7 @@ def _expressions(pattern: str) -> Iterator[re.Pattern[str]]:
         yield expression
 
 # %% ../../nbs/api/helpers/text.ipynb #10bd289a
-_STOP_WORDS = frozenset(
-    re.findall(r"\w+", "the and for was are his her its with that this from what who how does did has")
-)
+_STOP_WORDS = "the and for was are his her its with that this from what who how does did has".split()  # noqa: SIM905
 
 
 def _keywords(phrase: str) -> list[str]:

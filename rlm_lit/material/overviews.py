@@ -101,9 +101,8 @@ def tables_shape(tables: Mapping[Any, Any], room: int) -> str:
     "The overview of a dict of DataFrames."
     phrase = f"a dict of {counted(len(tables), 'DataFrame')}: {listed(map(repr, tables), room // 4)}.\n"
     share = max(150, (room - len(phrase)) // len(tables))
-    return phrase + "\n".join(
-        f"{name!r} is {table_shape(table, share - len(repr(name)) - 5)}" for name, table in tables.items()
-    )
+    lines = (f"{name!r} is {table_shape(table, share - len(repr(name)) - 5)}" for name, table in tables.items())
+    return phrase + "\n".join(lines)
 
 # %% ../../nbs/api/material/overviews.ipynb #0144c722
 def _skipped(documents: Documents, room: int) -> str:

@@ -43,10 +43,8 @@ def _rules_in(folder: Path) -> Rules:
 
 
 def _ignored(path: Path, is_folder: bool, rules: Rules) -> bool:
-    verdicts = (
-        spec.check_file(path.relative_to(base).as_posix() + "/" * is_folder).include for base, spec in rules[::-1]
-    )
-    return next((verdict for verdict in verdicts if verdict is not None), False)
+    verdicts = (spec.check_file(path.relative_to(base).as_posix() + "/" * is_folder) for base, spec in rules[::-1])
+    return next((verdict.include for verdict in verdicts if verdict.include is not None), False)
 
 
 def _rules_above(folder: Path) -> Rules:
@@ -54,7 +52,7 @@ def _rules_above(folder: Path) -> Rules:
     rules = [rule for parent in reversed(folder.parents) if parent.is_relative_to(top) for rule in _rules_in(parent)]
     return [] if _ignored(folder, True, rules) else rules
 
-# %% ../../nbs/api/readers/walk.ipynb #4ea45f56
+# %% ../../nbs/api/readers/walk.ipynb #e363984f
 def _skip_reason(entry: os.DirEntry[str], name: str, root: Path, rules: Rules) -> str | None:
     path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
     if entry.is_symlink():
@@ -70,7 +68,7 @@ def _skip_reason(entry: os.DirEntry[str], name: str, root: Path, rules: Rules) -
         return "unreadable"
     return None if is_folder or entry.is_file() else "not a regular file"
 
-
+# %% ../../nbs/api/readers/walk.ipynb #12205354
 def walk(folder: Path) -> Iterator[tuple[str, Path, str | None]]:
     "The name, path and reason to skip (or None) of everything in `folder`, files before subfolders."
     root = folder.resolve()

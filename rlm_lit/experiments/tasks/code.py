@@ -21,7 +21,7 @@ from ..task import Sample, Task, draw_in_order, seed_split
 from ...material.load import load_material
 from ...readers.documents import join_documents
 
-# %% ../../../nbs/api/experiments/tasks/code.ipynb #0d8a9619
+# %% ../../../nbs/api/experiments/tasks/code.ipynb #7be79b6a
 _WORDINGS = {
     "file": ("Which file defines `{}`? Give its path.", "What is the path of the file in which `{}` is defined?"),
     "parameters": ("What are the names of the parameters of the function `{}`?", "List the parameters of `{}`."),
@@ -59,7 +59,7 @@ def _facts(trees: dict[str, ast.Module]) -> Iterator[tuple[str, str, Any]]:
                     yield "callers", node.name, sorted(callers[node.name])
                 yield from ((kind, node.name, answer) for kind, answer in _signature_facts(node))
 
-
+# %% ../../../nbs/api/experiments/tasks/code.ipynb #0999781a
 def _signature_facts(node: _Function | ast.ClassDef) -> Iterator[tuple[str, Any]]:
     if isinstance(node, ast.ClassDef):
         if len(node.bases) == 1 and (base := _last_name(node.bases[0])):

@@ -62,7 +62,7 @@ def _unambiguous_terms(ont: "Ontology") -> dict[Any, Entity]:
     clear = [term for term in terms if not term.deprecated and all(key and uses[key] == 1 for key in keys[term])]
     return {NamedNode(term.uri): term for term in clear}
 
-# %% ../../../nbs/api/experiments/tasks/ontology.ipynb #250b29d8
+# %% ../../../nbs/api/experiments/tasks/ontology.ipynb #6b7e78fe
 _WORDINGS = {
     "parent": ("What is the direct superclass of {}?", "Which class is {} a direct subclass of?",
                "What is the parent class of {}?"),
@@ -104,7 +104,7 @@ def _facts(ont: "Ontology", node: Any, terms: dict[Any, Entity]) -> Iterator[tup
         yield "label", term.label
         yield "identifier", term.curie
 
-
+# %% ../../../nbs/api/experiments/tasks/ontology.ipynb #2438dc6b
 def _definition_score(answer: str, sample: Sample) -> float:
     said, expected = ([*filter(None, map(name_key, text.split()))] for text in (answer, sample.answer))
     return float(sum(word in said for word in expected) >= 0.8 * len(expected) and len(said) <= 2 * len(expected) + 30)

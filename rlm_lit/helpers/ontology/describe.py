@@ -118,25 +118,20 @@ def describe_entity(
     term, types, parents = entity(ont, node), ont.objects(node, TYPE), ont.objects(node, *_PARENTS)
     applicable = list(properties_of(ont, term)) if term.kind == "class" else []
     implied = {*_PLAIN_TYPES, f"owl:{term.kind.title().replace(' ', '')}"}
-    return Description(
-        asdict(term)
-        | {
-            "parents": entities(ont, parents),
-            "types": [kind for kind in entities(ont, types) if kind.curie not in implied],
-            "equivalent_to": phrases(ont, ont.objects(node, *_SAME)),
-            "restrictions": phrases(ont, [value for value in parents + types if isinstance(value, BlankNode)]),
-            **{key: phrases(ont, ont.objects(node, predicate)) for key, predicate in _ENDS.items()},
-            "synonyms": list(dict.fromkeys(text.value for text in texts(ont, node, "synonym"))),
-            "children": entities(ont, ont.subjects(node, *_PARENTS)),
-            "properties": [one for one in applicable if not one.deprecated],
-            "instances": entities(ont, ont.subjects(node, TYPE)),
-            "disjoint_with": phrases(ont, _disjoint(ont, node)),
-            **_other_facts(ont, node, term),
-            "other_labels": [
-                text.value + (f" @{text.language}" if text.language else "")
-                for text in texts(ont, node, "label")
-                if text.value != term.label
-            ],
-            "referenced_by": sorted(_references(ont, node)),
-        }
-    )
+    others = [text for text in texts(ont, node, "label") if text.value != term.label]
+    facts = {
+        "parents": entities(ont, parents),
+        "types": [kind for kind in entities(ont, types) if kind.curie not in implied],
+        "equivalent_to": phrases(ont, ont.objects(node, *_SAME)),
+        "restrictions": phrases(ont, [value for value in parents + types if isinstance(value, BlankNode)]),
+        **{key: phrases(ont, ont.objects(node, predicate)) for key, predicate in _ENDS.items()},
+        "synonyms": list(dict.fromkeys(text.value for text in texts(ont, node, "synonym"))),
+        "children": entities(ont, ont.subjects(node, *_PARENTS)),
+        "properties": [one for one in applicable if not one.deprecated],
+        "instances": entities(ont, ont.subjects(node, TYPE)),
+        "disjoint_with": phrases(ont, _disjoint(ont, node)),
+        **_other_facts(ont, node, term),
+        "other_labels": [text.value + (f" @{text.language}" if text.language else "") for text in others],
+        "referenced_by": sorted(_references(ont, node)),
+    }
+    return Description(asdict(term) | facts)

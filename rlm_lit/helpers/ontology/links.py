@@ -124,7 +124,7 @@ def find_path(
     note = "" if path else "They are the same term." if start == end else "Nothing connects them."
     return Listing((_link(ont, edge) for edge in path or []), "link", shown=20, note=note)
 
-# %% ../../../nbs/api/helpers/ontology/links.ipynb #c6695f31
+# %% ../../../nbs/api/helpers/ontology/links.ipynb #774adc8a
 def _required(ont: Ontology, restriction: Node, relations: set[Node]) -> list[Node]:
     "The terms to which a restriction on one of `relations` guarantees a link."
     facts = owl_facts(ont, restriction)
@@ -136,7 +136,7 @@ def _required(ont: Ontology, restriction: Node, relations: set[Node]) -> list[No
     fillers = [filler, *members(ont, owl_facts(ont, filler).get("intersectionOf"))]
     return [node for node in fillers if isinstance(node, NamedNode)]
 
-
+# %% ../../../nbs/api/helpers/ontology/links.ipynb #181278e8
 def related(
     ont: Ontology,  # An ontology or an rdflib graph
     name: str | Entity,  # The term: a label, CURIE, IRI or `Entity`

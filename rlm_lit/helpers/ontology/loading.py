@@ -57,13 +57,18 @@ def _declared(quads: Iterable[Quad]) -> set[str]:
     return {node.value.rstrip("#/") for node in nodes if isinstance(node, NamedNode)}
 
 
+def _declares(path: Path) -> set[str]:
+    with suppress(InputError):  # a broken neighbour is no reason to refuse this file
+        return _declared(islice(_read(path, path.parent), 2000))  # headers come first
+    return set()
+
+
 class _ImportFinder:
     "Finds the file in one folder that an import refers to."
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.files = folder, _files(folder, "*")
+        self.folder, self.files, self.declares = folder, _files(folder, "*"), cache(_declares)
         self.listed: dict[str, Path] = {}
-        self.declared: dict[Path, set[str]] = {}
         with suppress(OSError, ElementTree.ParseError):
             for entry in ElementTree.parse(folder / "catalog-v001.xml").iterfind(".//{*}uri"):
                 self.listed[entry.get("name", "").rstrip("#/")] = folder / unquote(entry.get("uri", ""))
@@ -75,14 +80,7 @@ class _ImportFinder:
                 return path
         alike = [path for path in self.files if path.name.startswith(local_name(iri).partition(".")[0] + ".")]
         small = [path for path in self.files if path.stat().st_size <= 5_000_000]  # larger ones are slow to try
-        return next((path for path in alike + small if iri in self._declares(path)), None)
-
-    def _declares(self, path: Path) -> set[str]:
-        if path not in self.declared:
-            self.declared[path] = set()
-            with suppress(InputError):  # a broken neighbour is no reason to refuse this file
-                self.declared[path] = _declared(islice(_read(path, self.folder), 2000))  # headers come first
-        return self.declared[path]
+        return next((path for path in alike + small if iri in self.declares(path)), None)
 
 # %% ../../../nbs/api/helpers/ontology/loading.ipynb #129783ee
 class _Loader:

@@ -99,8 +99,7 @@ class NameIndex:
         "The score of each term that has all of `as_phrase` in its definition."
         rows = list(self.definitions.containing(words))
         for word in filter(str.isascii, words):  # some scripts put no space between words
-            spaced = f" {word}"
-            rows = [row for row in rows if spaced in row[1] or row[1].startswith(word)]
+            rows = [row for row in rows if f" {word}" in f" {row[1]}"]
         rows.sort(key=lambda row: -len(row[1]))  # a term's shortest definition comes last, and stays
         return {iri: (Grade.DEFINITION, len(text)) for iri, text in rows}
 

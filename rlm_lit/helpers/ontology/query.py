@@ -13,18 +13,8 @@ from datetime import date, datetime
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from pyoxigraph import (
-    Literal,
-    NamedNode,
-    Quad,
-    QueryBoolean,
-    QueryResultsFormat,
-    QuerySolutions,
-    RdfFormat,
-    Store,
-    parse,
-    parse_query_results,
-)
+import pyoxigraph
+from pyoxigraph import Literal, NamedNode, Quad, QueryBoolean, QueryResultsFormat, QuerySolutions, RdfFormat, Store
 
 from ...errors import InputError
 from ..listing import Listing
@@ -155,9 +145,10 @@ def sparql(
 def _remote_result(body: bytes, media_type: str) -> Rows | bool:
     is_table = "sparql-results" in media_type or media_type == "application/json"
     if not is_table and (graph_format := RdfFormat.from_media_type(media_type)):
-        quads = number_blank_nodes(parse(body, graph_format), "b")
+        quads = number_blank_nodes(pyoxigraph.parse(body, graph_format), "b")
         return _rows((quad.triple for quad in quads), ("subject", "predicate", "object"))
-    result = parse_query_results(body, QueryResultsFormat.from_media_type(media_type) or QueryResultsFormat.JSON)
+    syntax = QueryResultsFormat.from_media_type(media_type) or QueryResultsFormat.JSON
+    result = pyoxigraph.parse_query_results(body, syntax)
     return bool(result) if isinstance(result, QueryBoolean) else _rows(result)
 
 

@@ -57,10 +57,8 @@ def _partial_scores(index: NameIndex, words: list[str]) -> dict[str, Score]:
             if score[0] <= Grade.WORDS:
                 hits[iri].append((*score, len(word)))
     # The letters that matched count for a name, and its length against it.
-    return {
-        iri: (Grade.PARTIAL, min(found)[2] - 2 * sum(hit[3] for hit in found), *min(found))
-        for iri, found in hits.items()
-    }
+    rank = {iri: min(found)[2] - 2 * sum(hit[3] for hit in found) for iri, found in hits.items()}
+    return {iri: (Grade.PARTIAL, rank[iri], *min(found)) for iri, found in hits.items()}
 
 # %% ../../../nbs/api/helpers/ontology/search.ipynb #8f9b3db0
 def _exactness(ont: Ontology, iri: str, text: str, preference: int) -> int:

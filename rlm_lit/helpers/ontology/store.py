@@ -31,15 +31,12 @@ def number_blank_nodes(quads: Iterable[Quad], scope: str) -> Iterator[Quad]:
             return Triple(*map(rename, node))
         return names[node] if type(node) is BlankNode else node
 
-    anonymous = {BlankNode, Triple}
     for quad in quads:
         subject, value, graph = quad.subject, quad.object, quad.graph_name
         if type(graph) is not DefaultGraph:
             yield Quad(rename(subject), quad.predicate, rename(value), rename(graph))
-        elif type(value) in anonymous:
+        elif type(subject) is BlankNode or type(value) in (BlankNode, Triple):
             yield Quad(rename(subject), quad.predicate, rename(value))
-        elif type(subject) is BlankNode:
-            yield Quad(names[subject], quad.predicate, value)
         else:
             yield quad
 

@@ -80,9 +80,8 @@ def kind_of(ont: TripleStore, node: NamedNode) -> str:
     types = [value.value for value in ont.objects(node, TYPE) if isinstance(value, NamedNode)]
     if declared := next((kind for iri, kind in _KINDS.items() if iri in types), None):
         return declared
-    if node in ont.predicates or ont.objects(node, SUBPROPERTY_OF, *ont.roles["domain"]):
-        return "property"
-    if any(iri.startswith(BUILT_IN) and iri.endswith("Property") for iri in types):
+    is_typed = any(iri.startswith(BUILT_IN) and iri.endswith("Property") for iri in types)
+    if is_typed or node in ont.predicates or ont.objects(node, SUBPROPERTY_OF, *ont.roles["domain"]):
         return "property"
     if ont.objects(node, SUBCLASS_OF) or any(any(ont.triples(None, link, node)) for link in (SUBCLASS_OF, TYPE)):
         return "class"
@@ -128,9 +127,7 @@ def entities(ont: TripleStore, nodes: Iterable[Node]) -> list[Entity]:
 def owl_facts(ont: TripleStore, node: Node) -> dict[str, Node]:
     "What RDF and OWL say about a blank node, by the predicate's local name."
     quads = ont.triples(node) if isinstance(node, BlankNode) else ()
-    return {
-        local_name(quad.predicate.value): quad.object for quad in quads if quad.predicate.value.startswith(BUILT_IN)
-    }
+    return {local_name(name.value): value for _, name, value, _ in quads if name.value.startswith(BUILT_IN)}
 
 
 def members(ont: TripleStore, head: Node) -> list[Node]:
@@ -145,12 +142,9 @@ _QUANTIFIERS = {
     "someValuesFrom": "some",
     "allValuesFrom": "only",
     "hasValue": "value",
-    "cardinality": "exactly",
-    "qualifiedCardinality": "exactly",
-    "minCardinality": "min",
-    "minQualifiedCardinality": "min",
-    "maxCardinality": "max",
-    "maxQualifiedCardinality": "max",
+    **dict.fromkeys(["cardinality", "qualifiedCardinality"], "exactly"),
+    **dict.fromkeys(["minCardinality", "minQualifiedCardinality"], "min"),
+    **dict.fromkeys(["maxCardinality", "maxQualifiedCardinality"], "max"),
 }
 _FACETS = {XSD + "minInclusive": ">=", XSD + "minExclusive": ">", XSD + "maxInclusive": "<=", XSD + "maxExclusive": "<"}
 
