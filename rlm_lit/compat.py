@@ -55,7 +55,7 @@ MOVED = {
     "readers.shapes": "material.overviews",
     "readers.text": "readers.plain_text",
     "repl.confine": "repl.worker.confine",
-    "repl.confine:library_folders": "repl.transfer:library_folders",
+    "repl.worker.confine:library_folders": "repl.transfer:library_folders",
     "repl.forks": "repl.worker.snapshots",
     "repl.namespace": "repl.worker.namespace",
     "repl.parcel": "repl.transfer",
@@ -68,6 +68,29 @@ MOVED = {
     "threads": "utils.threads",
     "tree": "engine.tree",
     "turn": "engine.reply",
+    "analysis.recording:past_of": "analysis.recording:recording_of",
+    "core:loop": "engine.loop:loop",
+    "engine.requirements:Checked": "strategy.inputs:Answer",
+    "engine.run_state:Episode": "engine.run_state:RunState",
+    "engine.run_state:Past": "engine.request:Recording",
+    "engine.run_state:describe_setup": "engine.request:describe_setup",
+    "engine.tree:Question": "engine.request:RunRequest",
+    "engine.tree:Tree": "engine.tree:RunTree",
+    "engine.tree:checked_query": "engine.request:checked_query",
+    "experiments.finished:Ledger": "experiments.finished:TrialRuns",
+    "experiments.trial:Order": "experiments.trial:TrialSpec",
+    "material.load:Kind": "material.core:Kind",
+    "models.concurrency:Gate": "models.concurrency:ConcurrencyLimit",
+    "repl.call_runner:Services": "repl.call_runner:CallRunner",
+    "repl.cell_calls:Traffic": "repl.cell_calls:CellCalls",
+    "repl.kernel:Answer": "repl.kernel:Final",
+    "repl.kernel:Lost": "repl.kernel:WorkerLost",
+    "repl.setup:output_chars": "strategy.released:output_chars",
+    "repl.worker.snapshots:fork_keeper": "repl.worker.snapshots:fork_supervisor",
+    "strategy.feedback:feedback": "strategy.released:feedback",
+    "strategy.opening:Briefing": "strategy.released:Briefing",
+    "strategy.opening:opening": "strategy.released:opening",
+    "utils.threads:Desk": "utils.threads:CallerThread",
     "repl.worker:Link": "repl.worker.main:Link",
     "repl.worker:Timeout": "repl.worker.main:Timeout",
     "repl.worker:Worker": "repl.worker.main:Worker",
@@ -85,10 +108,10 @@ class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         path = self.name.removeprefix("rlm_lit.")
         if path in MOVED:
-            module = sys.modules[self.name] = import_module(f"rlm_lit.{MOVED[path]}")
+            sys.modules[self.name] = import_module(f"rlm_lit.{MOVED[path]}")
         else:
             super().exec_module(module)
-        vars(module).setdefault("__getattr__", partial(_old_name, path))
+            vars(module).setdefault("__getattr__", partial(_old_name, path))
 
 
 class OldPaths:

@@ -13,9 +13,10 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any, Self, TypeVar
 
+from .engine.request import RunRequest, checked_query
 from .engine.requirements import Requirements
-from .engine.run_state import Episode
-from .engine.tree import Question, Tree, checked_query
+from .engine.run_state import RunState
+from .engine.tree import RunTree
 from .errors import InputError, Interrupted, RLMError
 from .records import REPLResult, Run
 from .utils.strings import well_formed
@@ -25,53 +26,62 @@ Result = TypeVar("Result")
 BY_HAND = "(cells run by hand)"
 
 
-def _end(stretch: list[Episode]) -> None:
-    "End the stretch of cells by hand, if one is open."
-    while stretch:
-        stretch.pop().leave()
+def _end(manual: list[RunState]) -> None:
+    "End the run of cells by hand, if one is open."
+    while manual:
+        manual.pop().end_by_hand()
 
 
 class Conversation:
     "Questions that share variables and history. Get one from `RLM.chat`, and use it as a context manager."
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(
+        self,
+        tree: RunTree,  # Supplied by `RLM.chat`
+    ) -> None:
         self.runs: list[Run] = []  # oldest first
         self._tree, self._dispatcher, self._busy = tree, tree.dispatcher, threading.Lock()
-        self._stretch: list[Episode] = []  # one at most; a list, so that the finalizer can share it
+        self._manual: list[RunState] = []  # the open run by hand, if any; a list, so that the finalizer can share it
         with ExitStack() as cleanup:
             cleanup.callback(self._dispatcher.close)
             self._dispatcher.renew(timed=False)
-            self._kernel = cleanup.enter_context(closing(tree.open(tree.question)))
-            cleanup.callback(_end, self._stretch)
+            self._kernel = cleanup.enter_context(closing(tree.open_repl(tree.request)))
+            cleanup.callback(_end, self._manual)
             self._closer = weakref.finalize(self, cleanup.pop_all().close)
 
     def ask(
         self,
-        query: str,
+        query: str,  # The question
         *,
         output_type: Any = None,  # A type that `run.value` must have
         cite: bool = False,  # Require quotes, and check them against the material
         tags: Mapping[str, Any] | None = None,  # Kept in the log, beside those of the conversation
     ) -> Run:
         "Answer `query`, as `RLM.run` does. However it ends, the conversation can go on."
-        base = self._tree.question
-        question = replace(
+        base = self._tree.request
+        request = replace(
             base,
             query=checked_query(query),
             requirements=Requirements(base.contents.materials, output_type, cite),
             tags={**base.tags, **(tags or {})},
         )
-        return self._attend(lambda: self._tree.work(*self._begin(question)), connect=True)
+        return self._wait_for(lambda: self._tree.complete(self._begin(request)), connect=True)
 
-    def execute(self, code: str) -> REPLResult:
+    def execute(
+        self,
+        code: str,  # Python
+    ) -> REPLResult:
         "Run a cell by hand. It is logged, and the model hears of it with the next question. Ctrl-C undoes it."
         if not isinstance(code, str):
             raise InputError(f"A cell is text, and this is {type(code).__name__}. Give the code as a string.")
-        return self._attend(lambda: self._by_hand(well_formed(code)))
+        return self._wait_for(lambda: self._by_hand(well_formed(code)))
 
-    def get(self, name: str) -> Any:
+    def get(
+        self,
+        name: str,  # The variable's name
+    ) -> Any:
         "A copy of a variable, if it is data."
-        return self._attend(lambda: self._kernel.get(name))
+        return self._wait_for(lambda: self._kernel.get(name))
 
     def close(self) -> None:
         "Stop whatever is running, finish the log, and end the worker."
@@ -80,45 +90,45 @@ class Conversation:
         with self._busy:
             self._closer()
 
-    def _begin(self, question: Question) -> tuple[Question, Episode]:
+    def _begin(self, request: RunRequest) -> RunState:
         self._dispatcher.check()
-        _end(self._stretch)
+        _end(self._manual)
         self._dispatcher.renew()
         if self.runs:
             origin = {"kind": "turn", "run_id": self.runs[-1].id, "at": len(self.runs[-1].iterations)}
-            question = replace(question, origin=origin, earlier=tuple(self.runs))
-        episode = self._tree.begin(question, self._kernel)
-        self.runs.append(episode.run)
-        return question, episode
+            request = replace(request, origin=origin, earlier=tuple(self.runs))
+        state = self._tree.start(request, self._kernel)
+        self.runs.append(state.run)
+        return state
 
     def _by_hand(self, code: str) -> REPLResult:
-        if not self._stretch:
-            self._stretch.append(self._begin(replace(self._tree.question, query=BY_HAND, actor="user"))[1])
+        if not self._manual:
+            self._manual.append(self._begin(replace(self._tree.request, query=BY_HAND, actor="user")))
         try:
-            return self._stretch[0].by_hand(code)
+            return self._manual[0].by_hand(code)
         except RLMError as error:
-            self._stretch.pop().fail(error)
+            self._manual.pop().fail(error)
             raise
 
-    def _attend(self, work: Callable[[], Result], connect: bool = False) -> Result:
+    def _wait_for(self, work: Callable[[], Result], connect: bool = False) -> Result:
         if not self._busy.acquire(blocking=False):
             raise RLMError("This conversation is busy. Wait for it, or open another.")
         try:
             if not self._closer.alive:
                 raise RLMError("This conversation is closed. Open another.")
-            self._settle()
+            self._reset()
             if connect:  # on this thread, where Ctrl-C can stop a download
                 self._dispatcher.connect(*self._tree.models)
-            return self._tree.desk.attend(work, self._dispatcher.stop)
+            return self._tree.caller.wait_for(work, self._dispatcher.stop)
         finally:
             self._busy.release()
 
-    def _settle(self) -> None:
-        "Clear away what the last call left. A stretch by hand goes on, with its budget, even after Ctrl-C."
+    def _reset(self) -> None:
+        "Clear away what the last call left. A run by hand goes on, with its budget, even after Ctrl-C."
         if isinstance(self._dispatcher.stopped, Interrupted):
             self._dispatcher.stopped = None
-        if self._dispatcher.stopped or not self._stretch or self._stretch[0].run.status != "incomplete":
-            _end(self._stretch)
+        if self._dispatcher.stopped or not self._manual or self._manual[0].run.status != "incomplete":
+            _end(self._manual)
             self._dispatcher.renew(timed=False)
 
     def __enter__(self) -> Self:

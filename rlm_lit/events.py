@@ -19,15 +19,18 @@ from .records import CodeBlock, RLMIteration, Run, SubCall, ToolCall
 class Event:
     "Something that happened in `run`."
 
-    kind: Literal["start", "reply", "call", "iteration", "end"]
-    run: Run
-    item: RLMIteration | SubCall | ToolCall | None = None
+    kind: Literal["start", "reply", "call", "iteration", "end"]  # What happened
+    run: Run  # The run so far
+    item: RLMIteration | SubCall | ToolCall | None = None  # The turn or the call that it is about
 
 
 Observer = Callable[[Event], object]
 
 # %% ../nbs/api/events.ipynb #e5f0f196
-def notify(observers: Iterable[Callable[[Any], object]], event: "Event | Progress") -> None:
+def notify(
+    observers: Iterable[Callable[[Any], object]],  # Called in order
+    event: "Event | Progress",  # What each is given
+) -> None:
     "Tell each observer, whatever the others do."
     for observer in observers:
         try:
@@ -42,8 +45,8 @@ def notify(observers: Iterable[Callable[[Any], object]], event: "Event | Progres
 class Progress:
     "Something that is under way in `run`."
 
-    kind: Literal["text", "code", "result", "batch", "wait"]
-    run: Run
-    text: str = ""
-    amount: float = 0
-    block: CodeBlock | None = None
+    kind: Literal["text", "code", "result", "batch", "wait"]  # What is under way
+    run: Run  # The run so far
+    text: str = ""  # A piece of a reply, a cell's code, or the reason for a wait
+    amount: float = 0  # Sub-calls, or seconds
+    block: CodeBlock | None = None  # The cell that is over

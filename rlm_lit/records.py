@@ -7,7 +7,7 @@ __all__ = ['Outcome', 'Message', 'Status', 'Usage', 'SubCall', 'ToolCall', 'REPL
            'conversation', 'Citation', 'Unfinished', 'Run']
 
 # %% ../nbs/api/records.ipynb #79b96d0f
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -15,14 +15,14 @@ from typing import Any, Literal
 # %% ../nbs/api/records.ipynb #1eb1b66e
 @dataclass(frozen=True)
 class Usage:
-    "Calls, tokens and dollars. `input_tokens` leaves out cached input; `cost` is None when a price is unknown."
+    "Calls, tokens and dollars."
 
-    calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cache_read_tokens: int = 0
-    cache_write_tokens: int = 0
-    cost: float | None = None
+    calls: int = 0  # Model calls
+    input_tokens: int = 0  # Input that was not cached
+    output_tokens: int = 0  # Output, thinking included
+    cache_read_tokens: int = 0  # Input read from the provider's cache
+    cache_write_tokens: int = 0  # Input written to that cache
+    cost: float | None = None  # Dollars, or None if a price is unknown
 
     @property
     def prompt_tokens(self) -> int:
@@ -55,32 +55,33 @@ class Usage:
 class SubCall:
     "One prompt sent to a sub-model, or one child run, which has a `run_id`."
 
-    index: int
-    root_model: str  # the model that was called; other tools' logs use this name for it
-    prompt: str
-    response: str | None = None
-    prompt_sha256: str | None = None
-    usage: Usage | None = None
-    execution_time: float | None = None
-    error: str | None = None
-    reused: bool = False  # served again after a failed cell, and not paid for again
-    run_id: str | None = None
-    stop_reason: str | None = None
+    index: int  # Its place among the run's calls
+    root_model: str  # The model that was called; other tools' logs use this name for it
+    prompt: str  # A log keeps only the ends of a long one
+    response: str | None = None  # The reply, or the child's answer
+    prompt_sha256: str | None = None  # Of the whole prompt
+    usage: Usage | None = None  # Tokens and dollars
+    execution_time: float | None = None  # Seconds
+    error: str | None = None  # Why it failed
+    reused: bool = False  # Served again after a failed cell, and not paid for again
+    run_id: str | None = None  # Of the child run
+    stop_reason: str | None = None  # Why the reply ended, or the child's status
     spans: list[list[int]] = field(default_factory=list)  # [start, end] of each part of a text context in the prompt
+    error_kind: str | None = None  # The `ErrorKind` of `error`
 
 # %% ../nbs/api/records.ipynb #fade0cc6
 @dataclass
 class ToolCall:
     "One call of a function that runs in the caller's process."
 
-    index: int
-    name: str
-    arguments: list[Any] = field(default_factory=list)
-    keywords: dict[str, Any] = field(default_factory=dict)
-    result: Any = None
-    error: str | None = None
-    execution_time: float | None = None
-    reused: bool = False  # served from a log, and not run again
+    index: int  # Its place among the run's calls
+    name: str  # The tool's name in the REPL
+    arguments: list[Any] = field(default_factory=list)  # Given by position
+    keywords: dict[str, Any] = field(default_factory=dict)  # Given by name
+    result: Any = None  # What it returned
+    error: str | None = None  # What it raised
+    execution_time: float | None = None  # Seconds
+    reused: bool = False  # Served from a log, and not run again
 
 # %% ../nbs/api/records.ipynb #cd4255f1
 Outcome = Literal["ok", "error", "timeout", "rolled_back", "skipped"]
@@ -88,26 +89,27 @@ Outcome = Literal["ok", "error", "timeout", "rolled_back", "skipped"]
 
 @dataclass
 class REPLResult:
-    "What one cell did. `locals` describes the variables that it set, and never holds their values."
+    "What one cell did."
 
-    stdout: str
-    stderr: str
-    locals: dict[str, str]
-    execution_time: float | None
-    rlm_calls: list[SubCall] = field(default_factory=list)
-    final_answer: str | None = None
-    outcome: Outcome = "ok"
-    tool_calls: list[ToolCall] = field(default_factory=list)
+    stdout: str  # What it printed, cut as the model saw it
+    stderr: str  # Its error, and any notes from the REPL
+    locals: dict[str, str]  # Descriptions of the variables that it set, never their values
+    execution_time: float | None  # Seconds
+    rlm_calls: list[SubCall] = field(default_factory=list)  # Its sub-calls and child runs
+    final_answer: str | None = None  # What it gave to `FINAL`
+    outcome: Outcome = "ok"  # How it ended
+    tool_calls: list[ToolCall] = field(default_factory=list)  # Its calls of tools
     spans: list[list[int]] = field(default_factory=list)  # [start, end] of each part of a text context in `stdout`
-    refusals: dict[str, str] = field(default_factory=dict)  # why a request was not sent, by the request's hash
+    refusals: dict[str, str] = field(default_factory=dict)  # Why a request was not sent, by the request's hash
+    refusal_kinds: dict[str, str] = field(default_factory=dict)  # The `ErrorKind` of each refusal, by the same hash
 
 
 @dataclass
 class CodeBlock:
     "A cell and its result."
 
-    code: str
-    result: REPLResult
+    code: str  # The Python
+    result: REPLResult  # What it did
 
 # %% ../nbs/api/records.ipynb #7b4d3cc1
 Message = dict[str, str]
@@ -115,19 +117,20 @@ Message = dict[str, str]
 
 @dataclass
 class RLMIteration:
-    "One turn. `usage` is that of the root reply alone."
+    "One turn."
 
-    prompt: str | list[Message]
-    response: str
-    code_blocks: list[CodeBlock]
-    final_answer: str | None = None
-    iteration_time: float | None = None
-    usage: Usage | None = None
-    thinking: str | None = None
-    stop_reason: str | None = None
+    prompt: str | list[Message]  # The messages that were new in this turn
+    response: str  # The root model's reply
+    code_blocks: list[CodeBlock]  # The cells of that reply
+    final_answer: str | None = None  # Set if the run ended here with an answer
+    iteration_time: float | None = None  # Seconds, cells included
+    usage: Usage | None = None  # Of the root reply alone
+    thinking: str | None = None  # The model's reasoning, if the provider shows it
+    stop_reason: str | None = None  # Why the reply ended
     prompt_reset: bool = False  # `prompt` replaces the history instead of adding to it
-    reused: bool = False  # the reply came from the log that this run resumes or forks, and was not paid for again
+    reused: bool = False  # The reply came from the log that this run resumes or forks, and was not paid for again
     actor: str | None = None  # "user" if a person wrote the reply
+    rejection: str | None = None  # Why this turn's answer was sent back
 
     @property
     def new_messages(self) -> list[Message]:
@@ -146,7 +149,9 @@ class RLMIteration:
         return sum((usage for usage in paid if usage), Usage())
 
 # %% ../nbs/api/records.ipynb #22e8ec05
-def conversation(iterations: Iterable[RLMIteration]) -> list[Message]:
+def conversation(
+    iterations: Iterable[RLMIteration],  # The turns of a run, from its first
+) -> list[Message]:
     "The messages after these turns, ending with the last reply."
     messages: list[Message] = []
     for iteration in iterations:
@@ -159,56 +164,59 @@ def conversation(iterations: Iterable[RLMIteration]) -> list[Message]:
 # %% ../nbs/api/records.ipynb #fb4c2089
 @dataclass(frozen=True)
 class Citation:
-    "A quote that was found in the context, and where. `start` and `end` index a text context."
+    "A quote that was found in the material, and where."
 
-    quote: str
-    start: int | None = None
-    end: int | None = None
-    file: str | None = None
-    line: int | None = None
-    page: int | None = None
+    quote: str  # The words, or the term or triple
+    start: int | None = None  # Its first character in a text context
+    end: int | None = None  # One past its last
+    file: str | None = None  # In a folder
+    line: int | None = None  # Counted from 1
+    page: int | None = None  # In a PDF
 
 # %% ../nbs/api/records.ipynb #e29f6a41
 @dataclass
 class Unfinished:
-    "The turn that was under way when a run was killed, from its journal: the reply, and the calls that had returned."
+    "The turn that was under way when a run was killed, read from its journal."
 
-    iteration: RLMIteration
-    calls: list[SubCall | ToolCall] = field(default_factory=list)
+    iteration: RLMIteration  # The reply
+    calls: list[SubCall | ToolCall] = field(default_factory=list)  # The calls that had returned
 
 # %% ../nbs/api/records.ipynb #b01cbfd0
 Status = Literal["answered", "forced", "limit", "error", "interrupted", "incomplete"]
+_VIEWS: dict[str, Callable[["Run"], str]] = {}  # by MIME type; the package supplies them, since they need the reports
 
 
 @dataclass(repr=False)
 class Run:
-    "A question, every turn spent on it, and how it ended. `usage` includes sub-calls and child runs."
+    "A question, every turn spent on it, and how it ended."
 
-    id: str
-    query: str
-    answer: str | None = None
-    value: Any = None
-    status: Status = "incomplete"
-    error: str | None = None
-    iterations: list[RLMIteration] = field(default_factory=list)
-    usage: Usage = Usage()
-    citations: list[Citation] = field(default_factory=list)
-    metadata: dict[str, Any] = field(default_factory=dict)
-    log_path: Path | None = None
-    children: list["Run"] = field(default_factory=list)
-    unfinished: Unfinished | None = None
-    previous: "Run | None" = field(default=None, compare=False)  # in a live conversation, the run before this one
+    id: str  # Eight hexadecimal digits, which also end the log's name
+    query: str  # The question
+    answer: str | None = None  # As text
+    value: Any = None  # As data, of `output_type` if one was given
+    status: Status = "incomplete"  # How it ended
+    error: str | None = None  # What went wrong, as a sentence
+    iterations: list[RLMIteration] = field(default_factory=list)  # Its turns
+    usage: Usage = Usage()  # Sub-calls and child runs included
+    citations: list[Citation] = field(default_factory=list)  # The checked quotes, with `cite=True`
+    metadata: dict[str, Any] = field(default_factory=dict)  # The first line of the log: models, limits, strategy, tags
+    log_path: Path | None = None  # Its log, if it has one
+    children: list["Run"] = field(default_factory=list)  # The runs that `recursive_llm` started
+    unfinished: Unfinished | None = None  # The turn in which it was killed
+    previous: "Run | None" = field(default=None, compare=False)  # In a live conversation, the run before this one
+    error_kind: str | None = None  # The `ErrorKind` of `error`
 
-    def messages(self, at: int | None = None) -> list[Message]:
-        "What the model saw when it wrote iteration `at`, counted from 1. The default is the last."
+    def messages(
+        self,
+        at: int | None = None,  # An iteration, counted from 1. The default is the last
+    ) -> list[Message]:
+        "What the model saw when it wrote that iteration."
         if at is not None and not 1 <= at <= len(self.iterations):
             raise IndexError(f"This run has iterations 1 to {len(self.iterations)}, not {at}.")
         return conversation(self.iterations[:at])[:-1]
 
-    def _repr_html_(self) -> str:
-        from rlm_lit.analysis.report import run_fragment
-
-        return run_fragment(self)
+    def _repr_html_(self) -> str | None:
+        return _VIEWS["text/html"](self) if _VIEWS else None
 
     def __repr__(self) -> str:
         return f"Run(status={self.status!r}, answer={self.answer!r:.200}, iterations={len(self.iterations)})"

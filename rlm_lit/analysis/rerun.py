@@ -6,6 +6,7 @@
 __all__ = ['Difference', 'differences', 'Replay', 'replay', 'resume', 'fork']
 
 # %% ../../nbs/api/analysis/rerun.ipynb #61b3d551
+import platform
 import re
 import warnings
 from collections.abc import Iterator, Mapping
@@ -15,11 +16,20 @@ from itertools import zip_longest
 from typing import Any, NoReturn
 
 from .load import section
-from .recording import calls_of, changes, earlier_turns, past_of
-from ..core import RLM, loop
+from rlm_lit.analysis.recording import (
+    calls_of,
+    changes,
+    default_at_the_time,
+    earlier_turns,
+    logged_strategy,
+    recording_of,
+)
+from ..core import RLM
+from ..engine.loop import loop
+from ..engine.request import Recording, RunRequest
 from ..engine.requirements import Requirements
-from ..engine.run_state import Episode, Past
-from ..engine.tree import Question, Tree
+from ..engine.run_state import RunState
+from ..engine.tree import RunTree
 from ..errors import InputError, RLMError
 from ..events import Event
 from ..limits import Limits
@@ -27,7 +37,10 @@ from ..models.model import Model
 from ..protocol import fenced
 from ..records import RLMIteration, Run, SubCall
 from ..repl.setup import Functions, Sandbox, by_name
+from ..strategy import Strategy
+from ..strategy.choose import StrategyLike, as_strategy
 from ..strategy.follow_up import is_by_hand
+from ..strategy.record import strategy_sha256
 from ..utils.keys import redact
 from ..utils.strings import counted
 
@@ -36,41 +49,61 @@ def _unavailable(*arguments: Any, **keywords: Any) -> NoReturn:
     raise RLMError("The log has no reply to this call.")
 
 
+def _strategy(run: Run, rlm: RLM | None, given: StrategyLike | None) -> Strategy:
+    "The strategy that was given, or else the run's own."
+    if given is not None:
+        return as_strategy(given)
+    if rlm and rlm.strategy_was_given:
+        return rlm.strategy
+    logged = logged_strategy(run)
+    return rlm.strategy if rlm and logged == default_at_the_time(run) else logged
+
+
+def _strategy_change(run: Run, strategy: Strategy) -> str | None:
+    "How a strategy that was passed again differs from the run's."
+    about = section(run.metadata, "strategy")
+    if (name := about.get("name") or default_at_the_time(run).name) != strategy.name:
+        return f"the run had the strategy {name!r}, not {strategy.name!r}"
+    python = str(section(run.metadata, "versions").get("python")).split(".")[:2]
+    if about.get("own_code"):  # its hash is of bytecode, which another Python compiles otherwise
+        is_same = about["sha256"] == strategy_sha256(strategy) or python != [*platform.python_version_tuple()[:2]]
+    else:
+        is_same = strategy_sha256(logged_strategy(run)) == strategy_sha256(strategy)
+    return None if is_same else f"the code or prompts of the strategy {name!r} have changed"
+
+
 def _prepare(
     run: Run,
     rlm: RLM,
+    strategy: Strategy,
     context: Any,
     variables: Mapping[str, Any] | None,
     helpers: Functions,
     output_type: Any,
     sandbox: Sandbox | None,
-) -> tuple[RLM, Question, list[str]]:
-    "A copy of `rlm` set up for `run`, its question, and what has changed."
+) -> tuple[RLM, RunRequest, list[str]]:
+    "A copy of `rlm` set up for `run`, its request, and what has changed."
     rlm, about = copy(rlm), run.metadata
+    rlm.strategy = strategy
     rlm.setup = setup = copy(rlm.setup)
     setup.sandbox = "off" if (sandbox or setup.sandbox) == "off" else "require"
     setup.helpers = setup.helpers | by_name(helpers, "helpers")
     setup.tools = dict.fromkeys(about.get("tools") or (), _unavailable) | setup.tools
     rlm.instructions = about.get("instructions") if rlm.instructions is None else rlm.instructions
-    contents = setup.load(context, variables, rlm.model.is_small)
+    contents = setup.load(context, variables, strategy=strategy)
     changed = [*changes(run, contents)]
     requirements = Requirements(contents.materials, output_type, bool(about.get("cite") and contents.materials))
-    question = Question(run.query, contents, requirements, about["seed"], section(about, "tags"))
-    return rlm, replace(question, earlier=earlier_turns(run), actor="user" if is_by_hand(run) else None), changed
+    request = RunRequest(run.query, contents, requirements, about["seed"], section(about, "tags"))
+    return rlm, replace(request, earlier=earlier_turns(run), actor="user" if is_by_hand(run) else None), changed
 
 
-def _by_hand_again(episode: Episode, *unused: object) -> None:
-    for block in [block for turn in episode.past.turns for block in turn.code_blocks]:
-        episode.by_hand(block.code, block.result)
-        episode.dispatcher.check()
-        if episode.run.status == "answered":
+def _by_hand_again(state: RunState) -> None:
+    for block in [block for turn in state.request.recording.turns for block in turn.code_blocks]:
+        state.by_hand(block.code, block.result)
+        state.dispatcher.check()
+        if state.run.status == "answered":
             return
-    episode.leave()
-
-
-def _grow(rlm: RLM, question: Question) -> Run:
-    tree = Tree(rlm, _by_hand_again if question.actor else loop, question)
-    return tree.desk.attend(tree.grow, tree.dispatcher.stop)
+    state.end_by_hand()
 
 # %% ../../nbs/api/analysis/rerun.ipynb #40b71300
 @dataclass(frozen=True)
@@ -130,25 +163,28 @@ class Replay:
 
 
 def replay(
-    run: Run,
-    context: Any = None,
+    run: Run,  # From `load_runs`, or a live one
+    context: Any = None,  # The material that it had
     *,
-    variables: Mapping[str, Any] | None = None,
-    helpers: Functions = None,
-    output_type: Any = None,
-    sandbox: Sandbox = "require",
-    allow_read: list[str] | None = None,
+    variables: Mapping[str, Any] | None = None,  # The variables that it had
+    helpers: Functions = None,  # Your own helpers that it had
+    output_type: Any = None,  # The type that it had
+    strategy: StrategyLike | None = None,  # Needed if the run's strategy has code of your own
+    sandbox: Sandbox = "require",  # "off" to run the log's code unconfined
+    allow_read: list[str] | None = None,  # Files and folders that the code may read
 ) -> Replay:
     "Run the code of `run` again against its recorded replies, with no model."
     own = ("max_iters", "max_depth", "cell_seconds", "memory_mb", "max_output_chars")
     limits = Limits(**{name: value for name, value in section(run.metadata, "limits").items() if name in own})
     nobody = RLM(Model(_unavailable), limits=limits, allow_read=allow_read)
-    rlm, question, changed = _prepare(run, nobody, context, variables, helpers, output_type, sandbox)
-    past = Past(run.iterations, len(run.iterations), run.metadata.get("prompt_chars"))
+    chosen = _strategy(run, None, strategy)
+    rlm, request, changed = _prepare(run, nobody, chosen, context, variables, helpers, output_type, sandbox)
+    changed += filter(None, [_strategy_change(run, chosen)])
+    recording = Recording(run.iterations, len(run.iterations), run.metadata.get("prompt_chars"))
     try:
-        again = _grow(rlm, replace(question, past=past))
+        again = RunTree(rlm, replace(request, recording=recording), _by_hand_again if request.actor else loop).run()
     except RLMError as error:  # a log with no answer runs out of replies, which is where it ends
-        if not (error.run and len(error.run.iterations) == len(run.iterations)):
+        if error.kind == "strategy" or not (error.run and len(error.run.iterations) == len(run.iterations)):
             raise
         again = error.run
     found = [Difference(0, None, change) for change in changed]
@@ -157,66 +193,78 @@ def replay(
     return Replay(again, found)
 
 # %% ../../nbs/api/analysis/rerun.ipynb #2af3c434
-def _go_on(run: Run, prepared: tuple[RLM, Question, list[str]], past: Past, kind: str) -> Run:
-    rlm, question, changed = prepared
-    if question.actor:
+def _continue(run: Run, prepared: tuple[RLM, RunRequest, list[str]], recording: Recording, kind: str) -> Run:
+    rlm, request, changed = prepared
+    if request.actor:
         raise InputError(f"Cannot {kind} cells that were run by hand, since no question was asked. Replay them.")
-    if run.metadata.get("output_schema") and not question.requirements.shape:
+    if run.metadata.get("output_schema") and not request.requirements.shape:
         changed.append("the run had an output_type, and none was given")
     if changed:
         raise InputError(f"Cannot {kind} this run: {'; '.join(changed)}. Give it what it had before.")
     # A recorded reply must not be taken for a forced one because the new limit is lower.
-    kept = min(len(past.turns), run.metadata["max_iterations"])
+    kept = min(len(recording.turns), run.metadata["max_iterations"])
     rlm.limits, warned = replace(rlm.limits, max_iters=max(rlm.limits.max_iters, kept)), list[Difference]()
 
     def compare(event: Event) -> None:
         number = len(event.run.iterations)
-        if event.kind == "iteration" and not event.run.metadata["depth"] and number <= past.whole and not warned:
-            warned.extend(differences(number, past.turns[number - 1], event.run.iterations[-1]))
+        if event.kind == "iteration" and not event.run.metadata["depth"] and number <= recording.whole and not warned:
+            warned.extend(differences(number, recording.turns[number - 1], event.run.iterations[-1]))
             if warned:
                 warnings.warn(f"A recorded cell came out differently, at {warned[0]}", stacklevel=1)
 
     rlm.observers = [*rlm.observers, compare]
-    origin = {"kind": kind, "run_id": run.id, "at": past.whole}
-    origin |= {"follows": question.earlier[-1].id} if question.earlier else {}
-    return _grow(rlm, replace(question, past=past, origin=origin))
+    origin = {"kind": kind, "run_id": run.id, "at": recording.whole}
+    origin |= {"follows": request.earlier[-1].id} if request.earlier else {}
+    return RunTree(rlm, replace(request, recording=recording, origin=origin)).run()
 
 
 def resume(
-    run: Run,
-    rlm: RLM,
-    context: Any = None,
+    run: Run,  # From `load_runs`, or from `error.run`
+    rlm: RLM,  # The models, limits and logger to go on with
+    context: Any = None,  # The material that the run had
     *,
-    variables: Mapping[str, Any] | None = None,
-    helpers: Functions = None,
-    output_type: Any = None,
+    variables: Mapping[str, Any] | None = None,  # The variables that it had
+    helpers: Functions = None,  # Your own helpers that it had, unless `rlm` has them
+    output_type: Any = None,  # The type that it had
+    strategy: StrategyLike | None = None,  # Needed if the run's strategy has code of your own, unless `rlm` has it
     sandbox: Sandbox | None = None,  # "off" to run the log's code unconfined; the default follows `rlm`
 ) -> Run:
     "Continue `run` with `rlm`, paying for no call that was recorded."
-    prepared, past = _prepare(run, rlm, context, variables, helpers, output_type, sandbox), past_of(run)
-    if run.status == "forced" and rlm.limits.max_iters >= len(past.turns):  # with turns to spare, do not settle for it
-        past = replace(past, turns=past.turns[:-1], whole=past.whole - 1, calls=calls_of(past.turns[-1:]))
-    return _go_on(run, prepared, past, "resume")
+    chosen, recording = _strategy(run, rlm, strategy), recording_of(run)
+    if (strategy is not None or rlm.strategy_was_given) and (change := _strategy_change(run, chosen)):
+        if chosen.name != (section(run.metadata, "strategy").get("name") or default_at_the_time(run).name):
+            raise InputError(f"Cannot resume this run: {change}. Pass that one again, or use fork.", kind="strategy")
+        warnings.warn(f"The run goes on, but {change}.", stacklevel=2)
+    prepared = _prepare(run, rlm, chosen, context, variables, helpers, output_type, sandbox)
+    if run.status == "forced" and rlm.limits.max_iters >= len(
+        recording.turns
+    ):  # with turns to spare, do not settle for it
+        recording = replace(
+            recording, turns=recording.turns[:-1], whole=recording.whole - 1, calls=calls_of(recording.turns[-1:])
+        )
+    return _continue(run, prepared, recording, "resume")
 
 # %% ../../nbs/api/analysis/rerun.ipynb #4409a8ed
 def fork(
-    run: Run,
+    run: Run,  # From `load_runs`, or a live one
     at: int,  # How many iterations to keep
-    rlm: RLM,
-    context: Any = None,
+    rlm: RLM,  # The models, limits and logger to go on with
+    context: Any = None,  # The material that the run had
     *,
     code: str | None = None,  # A cell of your own, to stand in for the model's next reply
-    variables: Mapping[str, Any] | None = None,
-    helpers: Functions = None,
-    output_type: Any = None,
-    sandbox: Sandbox | None = None,
+    variables: Mapping[str, Any] | None = None,  # The variables that it had
+    helpers: Functions = None,  # Your own helpers that it had, unless `rlm` has them
+    output_type: Any = None,  # The type that it had
+    strategy: StrategyLike | None = None,  # The default is the one that `rlm` was given, or else the run's
+    sandbox: Sandbox | None = None,  # "off" to run the log's code unconfined; the default follows `rlm`
 ) -> Run:
     "Branch from `run` after iteration `at`."
     if not 0 <= at <= len(run.iterations):
         raise InputError(
             f"at is {at}, and the run has {counted(len(run.iterations), 'iteration')}. Keep that many or fewer."
         )
-    prepared, turns = _prepare(run, rlm, context, variables, helpers, output_type, sandbox), run.iterations[:at]
+    prepared = _prepare(run, rlm, _strategy(run, rlm, strategy), context, variables, helpers, output_type, sandbox)
+    turns = run.iterations[:at]
     if code is not None:
         turns.append(RLMIteration([], fenced(code), [], actor="user"))
     later = [*calls_of(run.iterations[at:]), *(run.unfinished.calls if run.unfinished else ())]
@@ -225,4 +273,6 @@ def fork(
         for call in later
         if isinstance(call, SubCall) and call.root_model == str(rlm.model if call.run_id else rlm.sub_model)
     ]
-    return _go_on(run, prepared, Past(turns, at, run.metadata.get("prompt_chars") if at else None, free), "fork")
+    return _continue(
+        run, prepared, Recording(turns, at, run.metadata.get("prompt_chars") if at else None, free), "fork"
+    )

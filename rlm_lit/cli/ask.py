@@ -20,6 +20,7 @@ from rlm_lit.cli.common import (
     ModelOption,
     QuietOption,
     SandboxOption,
+    StrategyOption,
     SubModelOption,
     as_json,
     conclude,
@@ -86,6 +87,7 @@ def ask(
     memory_mb: Annotated[int | None, _limit("The memory of one REPL.")] = None,
     max_output_chars: Annotated[int | None, _limit("A cell's output shown to the model.")] = None,
     concurrency: Annotated[int, _limit("Model calls in flight.")] = Limits.concurrency,
+    strategy: StrategyOption = None,
 ) -> None:
     "Answer a question about files, folders or standard input."
     given = locals()
@@ -95,6 +97,7 @@ def ask(
         rlm = RLM(
             model,
             sub_model,
+            strategy=strategy,
             limits=Limits(**{name: given[name] for name in vars(Limits())}),
             instructions=instructions,
             logger=RLMLogger(log_dir) if log else None,
@@ -122,10 +125,14 @@ def demo(
     seed: Annotated[int | None, typer.Option(help="Hide the same number in the same place.")] = None,
     log_dir: LogDirOption = Path("logs"),
     quiet: QuietOption = False,
+    strategy: StrategyOption = None,
 ) -> None:
     "Hide a random number in a million lines, and have the model find it."
     with plain_errors():
-        rlm, needle = RLM(model, logger=RLMLogger(log_dir), observers=live_view(quiet)), hide_needle(lines, seed)
+        rlm, needle = (
+            RLM(model, strategy=strategy, logger=RLMLogger(log_dir), observers=live_view(quiet)),
+            hide_needle(lines, seed),
+        )
         run = rlm.run(needle.query, needle.text)
     found = needle.is_found_by(run.answer)
     say(f"Log: {run.log_path}")

@@ -33,6 +33,7 @@ from ..models.choose import choose_model
 from ..models.model import Model
 from ..repl.setup import Sandbox
 from ..repl.values import encode
+from ..strategy.choose import as_strategy
 from ..utils.console import say
 from ..utils.keys import redact
 from ..utils.strings import counted
@@ -102,7 +103,7 @@ def evaluate(
         "logs/eval"
     ),
     method: Annotated[
-        list[str] | None, _many("rlm, rlm-no-sub, plain[:CHARS], bm25[:CHARS]. Default: rlm and plain.")
+        list[str] | None, _many("rlm, rlm-no-sub, plain[:CHARS], bm25[:CHARS] or a strategy. Default: rlm and plain.")
     ] = None,
     model: Annotated[list[str] | None, _many("As for ask.")] = None,
     sub_model: SubModelOption = None,
@@ -137,6 +138,7 @@ def evaluate(
     plot: Annotated[Path | None, typer.Option(help="Save a plot to this .png, .svg or .pdf file.")] = None,
     quiet: QuietOption = False,
     json_output: JsonOption = False,
+    strategy: Annotated[list[str] | None, _many("standard, small or FILE.py:NAME, as a further method.")] = None,
 ) -> None:
     "Compare methods and models on questions with known answers."
     with plain_errors():
@@ -148,7 +150,7 @@ def evaluate(
             raise InputError(f"Cannot group by {min(unknown)!r}. Use task, length, kind or model.")
         sweep = Sweep(
             [_task(task, labels=labels, text_column=text_column, label_column=label_column) for task in tasks],
-            method or ("rlm", "plain"),
+            [*(method or ()), *map(as_strategy, strategy or ())] or ("rlm", "plain"),
             [Model(name, window=window) for name in dict.fromkeys(model or [str(choose_model(None))])],
             out=out,
             lengths=length or None,

@@ -18,27 +18,29 @@ from typing import Any, cast
 
 from ..errors import InputError, Interrupted, RLMError
 from .schedule import Performer
-from .trial import Order, perform
+from .trial import TrialSpec, perform
+from ..material import Material
 from ..readers.plain_text import TextFile
 from ..records import Run
+from ..repl.transfer import pack
 from ..utils.console import say
 from ..utils.keys import remember_key
 
 # %% ../../nbs/api/experiments/cluster.ipynb #f1f3d783
-def _packed(order: Order) -> bytes:
-    import cloudpickle
-
-    value = order.material.value
+def _packed(spec: TrialSpec) -> bytes:
+    value = spec.material.value
     value = value.read() if isinstance(value, TextFile) else value
-    return bytes(cloudpickle.dumps(replace(order, context=value, material=replace(order.material, value=value))))
+    material = replace(spec.material, value=value)
+    context = spec.context if isinstance(spec.context, Material) else value
+    return pack(replace(spec, context=context, material=material), "the trial")
 
 
 def _perform_there(packed: bytes) -> tuple[str, dict[str, bytes]]:
-    order: Order = pickle.loads(packed)
-    for model in filter(None, (order.model, order.sub_model)):
+    spec: TrialSpec = pickle.loads(packed)
+    for model in filter(None, (spec.model, spec.sub_model)):
         remember_key(model.api_key or "")
     with tempfile.TemporaryDirectory() as folder:
-        run = perform(order, Path(folder))
+        run = perform(spec, Path(folder))
         return Path(run.log_path or "").name, {log.name: log.read_bytes() for log in Path(folder).iterdir()}
 
 
@@ -66,7 +68,7 @@ def _result(future: Any, stop: threading.Event) -> tuple[str, dict[str, bytes]]:
 
 @contextmanager
 def on_cluster(address: str, folder: Path) -> Iterator[tuple[Performer, list[int]]]:
-    "A way to perform orders through the scheduler at `address`, and the threads of each of its workers."
+    "A way to run trials through the scheduler at `address`, and the threads of each of its workers."
     try:
         import dask.config
         from distributed import Client
@@ -77,8 +79,8 @@ def on_cluster(address: str, folder: Path) -> Iterator[tuple[Performer, list[int
     except (OSError, ValueError):
         raise InputError(f"No Dask scheduler answers at {address}. Check the address, as in tcp://HOST:8786.") from None
 
-    def perform_there(order: Order, stop: threading.Event) -> Run:
-        return _unpacked(*_result(client.submit(_perform_there, _packed(order), pure=False), stop), folder)
+    def perform_there(spec: TrialSpec, stop: threading.Event) -> Run:
+        return _unpacked(*_result(client.submit(_perform_there, _packed(spec), pure=False), stop), folder)
 
     # The material rides in the task itself: data that is scattered beforehand is lost with the worker that holds it.
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):

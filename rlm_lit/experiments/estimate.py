@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from .methods import Direct, Recursive
 from .passages import as_text
 from .results import as_lines, shown
-from .trial import Order
+from .trial import TrialSpec
 from ..models.model import estimate_usage
 from ..records import Run, Usage
 from ..utils.strings import estimate_tokens
@@ -23,28 +23,26 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 # %% ../../nbs/api/experiments/estimate.ipynb #869c6e30
-def _guess(order: Order, needs_reading: bool) -> tuple[str, Usage | None, float | None]:
+def _guess(spec: TrialSpec, needs_reading: bool) -> tuple[str, Usage | None, float | None]:
     "A basis, the likely use, and the most dollars."
-    model, cap = order.model, order.limits.max_cost
-    if isinstance(order.method, Direct):
-        prompt = estimate_usage(
-            [{"role": "user", "content": f"{order.instructions or ''}{order.method.prompt(order)}"}]
-        )
+    model, cap = spec.model, spec.limits.max_cost
+    if isinstance(spec.method, Direct):
+        prompt = estimate_usage([{"role": "user", "content": f"{spec.instructions or ''}{spec.method.prompt(spec)}"}])
         most = model.priced(replace(prompt, output_tokens=model.max_output_tokens)).cost
         return "prompt", model.priced(replace(prompt, output_tokens=100)), most and min(most, cap or most)
-    if not isinstance(order.method, Recursive):
+    if not isinstance(spec.method, Recursive):
         return "unknown", None, None
-    turns = [model.priced(Usage(1, 2000 + 1000 * turn, 400)) for turn in range(min(5, order.limits.max_iters + 1))]
-    if needs_reading and order.sub_model:  # twice, for the instructions that go with each piece
-        tokens = estimate_tokens(as_text(order.material))
-        turns += [order.sub_model.priced(Usage(1, tokens // 50, tokens // 1000))] * 100
+    turns = [model.priced(Usage(1, 2000 + 1000 * turn, 400)) for turn in range(min(5, spec.limits.max_iters + 1))]
+    if needs_reading and spec.sub_model:  # twice, for the instructions that go with each piece
+        tokens = estimate_tokens(as_text(spec.material))
+        turns += [spec.sub_model.priced(Usage(1, tokens // 50, tokens // 1000))] * 100
     usage = sum(turns, Usage())
     return "assumed", usage, 0.0 if usage.cost == 0 else cap
 
 
-def estimate_row(to_do: list[Order], finished: list[Run], needs_reading: bool) -> dict[str, Any]:
+def estimate_row(to_do: list[TrialSpec], finished: list[Run], needs_reading: bool) -> dict[str, Any]:
     "What the rest of one setting will take."
-    guesses = [_guess(order, needs_reading) for order in to_do]
+    guesses = [_guess(spec, needs_reading) for spec in to_do]
     basis, usages = guesses[0][0] if guesses else "-", [usage for _, usage, _ in guesses]
     tokens = sum(usage.total_tokens if usage else math.nan for usage in usages)
     cost = sum(math.nan if not usage or usage.cost is None else usage.cost for usage in usages)
@@ -67,7 +65,7 @@ def estimate_row(to_do: list[Order], finished: list[Run], needs_reading: bool) -
 class Estimate:
     "Dollars still to spend: `table` has a row for each setting. A figure that is not known is None."
 
-    table: "DataFrame"
+    table: "DataFrame"  # A row for each task, length, model and method
     left: float | None = None  # Of the sweep's budget
 
     @property

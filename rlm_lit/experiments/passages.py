@@ -15,7 +15,7 @@ from itertools import accumulate
 from typing import Any
 
 from ..helpers.text import chunks
-from ..material.load import Material
+from ..material.core import Material
 from ..readers.plain_text import TextFile
 from ..utils.strings import estimate_tokens
 

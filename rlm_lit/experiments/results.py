@@ -17,7 +17,7 @@ from .intervals import difference_interval, mean_interval
 from .plot import plot_lengths
 from .scorers import by_type
 from .task import Sample
-from .trial import Order
+from .trial import TrialSpec
 from ..records import Run, Usage
 from ..utils.strings import printable
 
@@ -38,14 +38,14 @@ def _score(answer: str, sample: Sample) -> float:
     return score
 
 
-def trial_row(order: Order, sample: Sample, run: Run | None) -> dict[str, Any]:
+def trial_row(spec: TrialSpec, sample: Sample, run: Run | None) -> dict[str, Any]:
     "What was asked, and how it went."
-    from rlm_lit.analysis.load import sub_calls
+    from rlm_lit.analysis.load import section, sub_calls
     from rlm_lit.analysis.tables import run_seconds
 
-    ending, run = outcome(run, order), run or Run("", order.query)
+    ending, run = outcome(run, spec), run or Run("", spec.query)
     score = _score(run.answer or "", sample) if ending == "answered" else 0.0 if ending == "limit" else None
-    asked = {name: value for name, value in order.tags.items() if name != "fingerprint"}
+    asked = {name: value for name, value in spec.tags.items() if name != "fingerprint"}
     answered = {
         "query": sample.query,
         "expected": sample.answer,
@@ -54,10 +54,20 @@ def trial_row(order: Order, sample: Sample, run: Run | None) -> dict[str, Any]:
         "score": score,
     }
     tokens = run.usage.total_tokens if run.usage != Usage() else None
-    timed_out = ending == "limit" and "reached max_seconds" in (run.error or "")  # its last request is in no turn
-    seconds = order.limits.max_seconds if timed_out else run_seconds(run)
+    timed_out = ending == "limit" and run.error_kind == "max_seconds"  # its last request is in no turn
+    seconds = spec.limits.max_seconds if timed_out else run_seconds(run)
     used = {"cost": run.usage.cost, "tokens": tokens, "seconds": seconds, "sub_calls": len(sub_calls(run))}
-    return asked | answered | used | {"error": run.error, "log_path": run.log_path and str(run.log_path)}
+    return (
+        asked
+        | answered
+        | used
+        | {
+            "strategy": section(run.metadata, "strategy").get("name"),
+            "error": run.error,
+            "error_kind": run.error_kind,
+            "log_path": run.log_path and str(run.log_path),
+        }
+    )
 
 # %% ../../nbs/api/experiments/results.ipynb #13e1e239
 def _summary(trials: "DataFrame", baseline: "DataFrame") -> dict[str, Any]:
@@ -83,11 +93,14 @@ def _summary(trials: "DataFrame", baseline: "DataFrame") -> dict[str, Any]:
 class Results:
     "What a sweep found. `trials` has a row for each question, method and repeat, and `table` one for each setting."
 
-    trials: "DataFrame"
+    trials: "DataFrame"  # A row for each question, method and repeat
     baseline: str  # The method that the others are compared with
     spent: Usage = field(default_factory=Usage)  # By every try, failed ones too
 
-    def by(self, *columns: str) -> "DataFrame":
+    def by(
+        self,
+        *columns: str,  # Of `trials`
+    ) -> "DataFrame":
         "The summary for other groups of trials, such as `by('kind')`, or `by()` for all tasks together."
         from pandas import DataFrame
 

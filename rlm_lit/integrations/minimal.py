@@ -22,8 +22,7 @@ from ..models.model import Model
 from ..protocol import fenced, parse_reply
 from ..records import CodeBlock, Message, REPLResult, RLMIteration
 from ..repl.session import REPL
-from ..strategy import feedback
-from ..strategy.opening import Briefing
+from ..strategy import Question, feedback, standard
 
 _all_ = ["REPLResult"]
 
@@ -126,7 +125,7 @@ REPLEnvLogger = ColorfulLogger = VerbosePrinter
 
 def build_system_prompt() -> list[Message]:
     "The system message, in a list."
-    return [{"role": "system", "content": Briefing("", recursion=False).rules()}]
+    return standard.opening(Question("", model_calls=["llm_query", "llm_query_batched"]))[:1]
 
 
 def next_action_prompt(query: str, iteration: int = 0, final_answer: bool = False) -> Message:

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
+from .core import Material
 from .fingerprint import is_instance, json_sha256
-from .load import Material
 from ..readers.documents import Documents, places
 from ..readers.plain_text import TextFile, pieces_of
 from ..records import Citation

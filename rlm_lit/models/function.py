@@ -29,7 +29,7 @@ class Function:
             said = await asyncio.wrap_future(in_thread(lambda: self._call(copies)))
             said = await said if isawaitable(said) else said
         except Exception as error:
-            raise Fault(f"{self.model} raised {type(error).__name__}: {error}") from error
+            raise Fault(f"{self.model} raised {type(error).__name__}: {error}", "raised") from error
         if not isinstance(said, str | Reply):
             raise Fault(f"{self.model} returned {type(said).__name__}. A model function must return a string.")
         return said if isinstance(said, Reply) else Reply(said, estimate_usage(messages, said))
@@ -44,7 +44,9 @@ class Function:
         "There is nothing to release."
 
 # %% ../../nbs/api/models/function.ipynb #c0ffcfb6
-def scripted(*replies: str) -> ModelFunction:
+def scripted(
+    *replies: str,  # What it says, in order
+) -> ModelFunction:
     "A stand-in for a model that gives `replies` in order, and then repeats the last."
     remaining = list(replies)
 

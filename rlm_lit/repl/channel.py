@@ -10,6 +10,7 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing.connection import Connection
 from queue import SimpleQueue
 
 # %% ../../nbs/api/repl/channel.ipynb #482cd3e3
@@ -20,30 +21,23 @@ class Channel:
     "One end of the connection."
 
     def __init__(self, connection: socket.socket) -> None:
-        self.socket = connection
+        connection.setblocking(True)
+        self.connection = Connection(connection.detach())
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         self._threads: list[threading.Thread] = []
 
     def write(self, message: bytes) -> None:
         "Send now, and wait until the other end has room."
-        self.socket.sendall(len(message).to_bytes(8))
-        self.socket.sendall(message)
+        self.connection.send_bytes(message)
 
-    def read(self, longest: int = 2**62) -> bytearray:
-        "The next message. Raises `OSError` if the other end has gone, or talks nonsense."
-        if (size := int.from_bytes(self._exactly(8))) > longest:
-            raise ConnectionError("the message is too long")
-        return self._exactly(size)
+    def read(self, longest: int | None = None) -> bytes:
+        "The next message. Raises `ConnectionError` if the other end has gone, or talks nonsense."
+        try:
+            return self.connection.recv_bytes(longest)
+        except (EOFError, OSError, ValueError) as error:
+            raise ConnectionError("the other end has gone") from error
 
-    def _exactly(self, size: int) -> bytearray:
-        data = bytearray()
-        while len(data) < size:
-            if not (piece := self.socket.recv(min(size - len(data), 2**18))):
-                raise ConnectionError("the other end has gone")
-            data += piece
-        return data
-
-    def listen(self, receive: Callable[[bytearray | None], object], longest: int = 2**62) -> None:
+    def listen(self, receive: Callable[[bytes | None], object], longest: int | None = None) -> None:
         "Hand each message to `receive`, then None when there are no more."
 
         def reader() -> None:
@@ -72,8 +66,10 @@ class Channel:
     def close(self) -> None:
         "Hang up."
         self._outbox.put(None)
-        with suppress(OSError):
-            self.socket.shutdown(socket.SHUT_RDWR)
+        with suppress(OSError):  # closing alone would not wake a blocked reader
+            end = socket.socket(fileno=socket.dup(self.connection.fileno()))
+            with end:
+                end.shutdown(socket.SHUT_RDWR)
         for thread in self._threads:
             thread.join()
-        self.socket.close()
+        self.connection.close()

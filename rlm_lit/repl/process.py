@@ -43,6 +43,7 @@ class Launch:
     confine: bool = True
     allow_read: list[Path] = field(default_factory=list)
     snapshots: bool = field(default_factory=lambda: hasattr(os, "fork"))
+    without: list[str] = field(default_factory=list)  # those of `llm_query` and its kin that are not bound
 
 
 def environment(launch: Launch, scratch: str) -> dict[str, str]:
@@ -94,8 +95,8 @@ class WorkerProcess:
             "channel": far.fileno(),
             "alarm": far_alarm.fileno() if launch.snapshots else None,
             "scratch": scratch,
-            "parcels": len(launch.values),
-            **{name: getattr(launch, name) for name in ("tools", "prompt_chars", "seed", "confine")},
+            "values": len(launch.values),
+            **{name: getattr(launch, name) for name in ("tools", "prompt_chars", "seed", "confine", "without")},
         }
         with far, far_alarm:
             far.set_inheritable(os.name == "nt")
@@ -137,9 +138,9 @@ class WorkerProcess:
         "Standard output and error since the last time."
         return self.stdout.take(), self.stderr.take()
 
-    def post(self, *order: Any) -> None:
-        "Send an order."
-        self.channel.post(pickle.dumps(order))
+    def post(self, *command: Any) -> None:
+        "Send a command."
+        self.channel.post(pickle.dumps(command))
 
     def members(self) -> list[psutil.Process]:
         "The worker and whatever its cells have started, without the snapshot."
@@ -193,7 +194,7 @@ class WorkerProcess:
         if not self.launch.snapshots:
             self.kill()
         with suppress(subprocess.TimeoutExpired):
-            self._first.communicate(b"!", timeout=5)  # the keeper takes it from here
+            self._first.communicate(b"!", timeout=5)  # the supervisor takes it from here
         if self._first.returncode != 0:  # unless an unconfined cell has harmed it
             self._first.kill()
             self._first.wait()

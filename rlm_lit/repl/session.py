@@ -17,9 +17,9 @@ from ..errors import Interrupted, RLMError
 from ..limits import Limits
 from ..models.choose import ModelLike, choose_model
 from ..records import REPLResult
-from .call_runner import Services
+from .call_runner import CallRunner
 from .setup import Functions, Sandbox, Setup
-from ..utils.threads import Desk
+from ..utils.threads import CallerThread
 
 # %% ../../nbs/api/repl/session.ipynb #287650e4
 Result = TypeVar("Result")
@@ -36,8 +36,8 @@ class REPL:
         helpers: Functions = None,  # Functions that run in the worker
         tools: Functions = None,  # Functions that run here, on the thread that called `execute`
         sub_model: ModelLike | None = None,  # What `llm_query` asks; without one it raises
-        limits: Limits | None = None,
-        sandbox: Sandbox = "auto",
+        limits: Limits | None = None,  # On time, memory, output and sub-calls
+        sandbox: Sandbox = "auto",  # "auto" confines where the system can, and else warns; "require"; "off"
         allow_read: Iterable[str | PathLike[str]] | None = None,  # Files and folders that cells may read
         seed: int = 0,  # Of `random` and of hash order
     ) -> None:
@@ -47,30 +47,41 @@ class REPL:
             Setup(helpers, tools, sandbox, allow_read),
             None if sub_model is None else choose_model(sub_model),
         )
-        self.contents, self._desk, self._turn = setup.load(context, variables), Desk(), threading.Lock()
+        self.contents, self._caller, self._turn = setup.load(context, variables), CallerThread(), threading.Lock()
         with ExitStack() as cleanup:
             self._dispatcher = Dispatcher(limits or Limits())  # it connects at the first sub-call
             cleanup.callback(self._dispatcher.close)
-            self._kernel = setup.open(self.contents, Services(self._dispatcher, self._desk, model, setup.tools), seed)
+            self._kernel = setup.open(
+                self.contents, CallRunner(self._dispatcher, self._caller, model, setup.tools), seed
+            )
             cleanup.callback(self._kernel.close)
             self._closer = weakref.finalize(self, cleanup.pop_all().close)
 
-    def execute(self, code: str) -> REPLResult:
+    def execute(
+        self,
+        code: str,  # Python
+    ) -> REPLResult:
         "Run a cell. Ctrl-C undoes it, and the REPL can be used again."
-        return self._attend(lambda: self._kernel.execute(code))[0]
+        return self._wait_for(lambda: self._kernel.execute(code))[0]
 
-    async def aexecute(self, code: str) -> REPLResult:
+    async def aexecute(
+        self,
+        code: str,  # Python
+    ) -> REPLResult:
         "`execute`, as a coroutine. Cancelling it undoes the cell."
         work = self._in_turn(lambda: self._kernel.execute(code))
-        return (await self._desk.attend_async(work, self._dispatcher.stop))[0]
+        return (await self._caller.wait_for_async(work, self._dispatcher.stop))[0]
 
     def variables(self) -> dict[str, str]:
         "A short description of each variable."
-        return self._attend(self._kernel.variables)
+        return self._wait_for(self._kernel.variables)
 
-    def get(self, name: str) -> Any:
+    def get(
+        self,
+        name: str,  # The variable's name
+    ) -> Any:
         "A copy of a variable, if it is data."
-        return self._attend(lambda: self._kernel.get(name))
+        return self._wait_for(lambda: self._kernel.get(name))
 
     def close(self) -> None:
         "End the worker, and remove its scratch folder."
@@ -79,8 +90,8 @@ class REPL:
         with self._turn:
             self._closer()
 
-    def _attend(self, work: Callable[[], Result]) -> Result:
-        return self._desk.attend(self._in_turn(work), self._dispatcher.stop)
+    def _wait_for(self, work: Callable[[], Result]) -> Result:
+        return self._caller.wait_for(self._in_turn(work), self._dispatcher.stop)
 
     def _in_turn(self, work: Callable[[], Result]) -> Callable[[], Result]:
         def alone() -> Result:

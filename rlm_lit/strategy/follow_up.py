@@ -15,7 +15,7 @@ from ..utils.strings import clip
 
 # %% ../../nbs/api/strategy/follow_up.ipynb #7d79e3cc
 def is_by_hand(run: Run) -> bool:
-    "Is this a stretch of cells that a person ran, and not a question?"
+    "Is this a series of cells that a person ran, and not a question?"
     return run.metadata.get("actor") == "user"
 
 

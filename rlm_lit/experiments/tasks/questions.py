@@ -20,7 +20,8 @@ from ...errors import InputError
 from ..scorers import SCORERS, items_of
 from ..task import Sample, Scorer, Task
 from .ontology import spellings
-from ...material.load import Material, load_material
+from ...material.core import Material
+from ...material.load import load_material
 from ...readers.plain_text import open_text
 
 # %% ../../../nbs/api/experiments/tasks/questions.ipynb #425cef08

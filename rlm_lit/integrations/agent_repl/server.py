@@ -147,4 +147,6 @@ def main() -> None:
     for channel in server.stoppers:
         with suppress(OSError):
             channel.write(json.dumps({"logs": logs}).encode())
-        channel.socket.detach()  # it now closes when this process ends, which is what `stop` waits for
+            os.dup(
+                channel.connection.fileno()
+            )  # this copy closes when this process ends, which is what `stop` waits for

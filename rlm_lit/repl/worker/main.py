@@ -26,27 +26,27 @@ from ..values import encode
 from .confine import confine
 from .namespace import Finished, Namespace, explain
 from .requests import Requests
-from .snapshots import Snapshots, fork_keeper
+from .snapshots import Snapshots, fork_supervisor
 
 # %% ../../../nbs/api/repl/worker/main.ipynb #63c29f4f
 class Link:
-    "Sorts what the caller sends into orders and answers to requests."
+    "Sorts what the caller sends into commands and answers to requests."
 
     def __init__(self, channel: Channel) -> None:
         self.channel, self.pid = channel, os.getpid()
-        self.orders: SimpleQueue[tuple[Any, ...]] = SimpleQueue()
+        self.commands: SimpleQueue[tuple[Any, ...]] = SimpleQueue()
         self._waiting: dict[int, SimpleQueue[bytes]] = {}
         self._numbers = itertools.count()
         channel.listen(self._receive)
 
-    def _receive(self, message: bytearray | None) -> None:
+    def _receive(self, message: bytes | None) -> None:
         if message is None:
             os._exit(0)
-        order = pickle.loads(message)
-        if order[0] == "answer":
-            self._waiting.pop(order[1]).put(order[2])
+        command = pickle.loads(message)
+        if command[0] == "answer":
+            self._waiting.pop(command[1]).put(command[2])
         else:
-            self.orders.put(order)
+            self.commands.put(command)
 
     def tell(self, message: dict[str, Any]) -> None:
         "Send JSON to the caller."
@@ -76,7 +76,7 @@ def _time_is_up(*_: object) -> None:
 
 
 class Worker:
-    "Holds the namespace and carries out orders."
+    "Holds the namespace and carries out commands."
 
     def __init__(self, link: Link, values: dict[str, Any], settings: dict[str, Any]) -> None:
         self.link, self.streams = link, [os.dup(1), os.dup(2)]
@@ -88,6 +88,7 @@ class Worker:
             **{name: requests.tool(name) for name in settings["tools"]},
         }
         supplied = {**reserved, "prompt_chars": settings["prompt_chars"]}
+        reserved = {name: value for name, value in reserved.items() if name not in settings["without"]}
         reserved |= {name: bind(helper, supplied) for name, helper in helpers.items()}
         for helper in helpers.values():  # one that came whole may use these names as globals, as a cell would
             if isinstance(helper, FunctionType) and "__spec__" not in helper.__globals__:
@@ -95,19 +96,19 @@ class Worker:
         self.namespace = Namespace(reserved, values)
         sys.modules["__main__"] = self.namespace.module
 
-    def obey(self, order: str, *details: Any) -> dict[str, Any]:
-        "Carry out an order that may run the model's code."
+    def carry_out(self, command: str, *details: Any) -> dict[str, Any]:
+        "Carry out a command that may run the model's code."
         self._open_streams()
         try:
             signal.signal(signal.SIGINT, _time_is_up)
-            if order == "cell":
+            if command == "cell":
                 return self.namespace.run(*details)
-            if order == "spans":
+            if command == "spans":
                 return {"spans": self.requests.spans([*details])[0]}
-            if order == "variables":
+            if command == "variables":
                 return {"locals": self.namespace.variables()}
             value, self.namespace.answer = self.namespace.look_up(*details), None
-            return {"value": encode(value)} if order == "get" else self.namespace.final(value)
+            return {"value": encode(value)} if command == "get" else self.namespace.final(value)
         except Finished:
             return {"answer": self.namespace.answer}
         except BaseException as error:
@@ -130,7 +131,7 @@ class Worker:
 def _prepare(settings: dict[str, Any]) -> list[str]:
     "Arrange to die with the caller, and shut ourselves in. Returns what is shut."
     if settings["alarm"]:
-        fork_keeper(settings["scratch"], [1, 2, settings["channel"], settings["alarm"]])
+        fork_supervisor(settings["scratch"], [1, 2, settings["channel"], settings["alarm"]])
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(OSError):  # if the machine runs out of memory, take us and not the caller
         Path("/proc/self/oom_score_adj").write_text("1000")
@@ -147,19 +148,19 @@ def _unpack(channel: Channel, count: int) -> dict[str, Any]:
 
 
 def main(settings: dict[str, Any]) -> None:
-    "Serve orders until the caller hangs up."
+    "Serve commands until the caller hangs up."
     channel = Channel(socket.socket(fileno=settings["channel"]))
     snapshots = Snapshots(socket.socket(fileno=settings["alarm"])) if settings["alarm"] else None
     channel.write(json.dumps({"shut": _prepare(settings), "pid": os.getpid()}).encode())
-    values = _unpack(channel, settings["parcels"])
+    values = _unpack(channel, settings["values"])
     worker = Worker(Link(channel), values, settings)
     del values  # so that a cell can free a variable
     random.seed(settings["seed"])
     while True:
-        order, *details = worker.link.orders.get()
-        if order != "snapshot":
-            worker.link.tell({"report": worker.obey(order, *details)})
-        elif snapshots and (woken := snapshots.take(worker.link.channel.socket)):
+        command, *details = worker.link.commands.get()
+        if command != "snapshot":
+            worker.link.tell({"report": worker.carry_out(command, *details)})
+        elif snapshots and (woken := snapshots.take(worker.link.channel.connection)):
             worker.link = Link(Channel(woken))
         else:
             worker.link.tell({"report": {"snapshot": snapshots.copies[-1] if snapshots else None}})
