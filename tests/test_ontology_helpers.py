@@ -18,7 +18,8 @@ from rlm_lit.helpers.ontology import (
 )
 from rlm_lit.helpers.ontology.vocabulary import STANDARD_PREFIXES
 from rlm_lit.repl.setup import Setup
-from rlm_lit.strategy.opening import Briefing, opening
+from rlm_lit.strategy import Question
+from rlm_lit.strategy.choose import as_strategy
 
 OPTICS = Path(__file__).parent / "data/ontologies/optics.obo"
 
@@ -148,7 +149,9 @@ def test_hits_make_room_for_the_axioms(turtle):
 
 
 def told(ont, small):
-    messages = opening(Setup(None, None, "auto", None).load(ont, None, small), Briefing("Why?", small))
+    strategy = as_strategy("small" if small else "standard")
+    contents = Setup(None, None, "auto", None).load(ont, None, strategy=strategy)
+    messages = strategy.opening(Question("Why?", contents.by_name, contents.functions))
     return "\n".join(message["content"] for message in messages)
 
 

@@ -144,6 +144,9 @@ def read_iteration(line: Line) -> RLMIteration:
         iteration = _build(RLMIteration, line)
     except ValueError:
         iteration = _build(RLMIteration, _tidied(line))
+    for message in iteration.new_messages:  # one that was logged by hand may lack either
+        message.setdefault("role", "user")
+        message.setdefault("content", "")
     for block in iteration.code_blocks:
         _add_kinds(block.result)
         if block.result.tool_calls:

@@ -146,7 +146,7 @@ def load_material(
 ) -> Material:
     "Read `given`, describe it, hash it and choose its helpers."
     if isinstance(given, Material):
-        return given if given.sha256 and given.shape and not given.overview else _completed(given, shape_chars)
+        return given if given.sha256 and not given.overview else _completed(given, shape_chars)
     value, source = given, None
     items: Sequence[Any] = given if isinstance(given, list | tuple) and given else [given]
     if all(isinstance(item, os.PathLike) for item in items):

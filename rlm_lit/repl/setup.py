@@ -118,10 +118,16 @@ class Setup:
             if not path.exists():
                 raise InputError(f"allow_read names {path}, which does not exist. Check the path.")
 
-    def load(self, context: Any, variables: Mapping[str, Any] | None, *, strategy: Choices | None = None) -> Contents:
-        "Read the material, and choose the helpers."
+    def load(
+        self, context: Any, variables: Mapping[str, Any] | None, small: bool = False, *, strategy: Choices | None = None
+    ) -> Contents:
+        "Read the material, and choose the helpers. Without a strategy, `small` asks for short overviews."
         _check_names(taken := [*self.helpers, *self.tools, *(variables or {})])
-        sizes, without = ({"shape_chars": strategy.overview_chars}, strategy.without) if strategy else ({}, ())
+        sizes, without = (
+            ({"shape_chars": strategy.overview_chars}, strategy.without)
+            if strategy
+            else ({"shape_chars": 700} if small else {}, ())
+        )
         main = None if context is None else load_material(context, **sizes)
         others = {name: load_material(value, **sizes) for name, value in (variables or {}).items()}
         materials = filter(None, (main, *others.values()))
