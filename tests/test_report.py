@@ -58,7 +58,7 @@ def test_a_page_has_the_child_the_citation_and_the_coverage(logged):
         assert "Shown to the model" in page and "scan text without showing it" in page
 
 
-def test_a_killed_run_shows_its_unfinished_turn_and_its_stray_child():
+def test_a_killed_run_shows_its_unfinished_turn_and_its_unlinked_child():
     paid = SubCall(0, "haiku", "First chunk", "paid for", usage=Usage(1, 50, 5, cost=0.25))
     unfinished = Unfinished(RLMIteration("Go on.", "```repl\nllm_query_batched(parts)\n```", []), [paid])
     page = words(to_html(run_of(turn(), unfinished=unfinished, children=[Run("c1", "A child's task")])))
@@ -102,7 +102,7 @@ def test_a_fragment_is_small_and_inert_however_long_the_run():
         ([turn(), turn()], 3, "only B goes on"),
     ],
 )
-def test_where_two_runs_part(later, iteration, reason):
+def test_where_two_runs_first_differ(later, iteration, reason):
     comparison = compare(run_of(turn(), turn(), metadata={"seed": 1}), run_of(turn(), *later, metadata={"seed": 2}))
     assert (comparison.iteration, comparison.reason, comparison.settings) == (iteration, reason, {"seed": ("1", "2")})
     assert str(comparison) in to_html(comparison) and str(comparison) in words(comparison._repr_html_())

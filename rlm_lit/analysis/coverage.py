@@ -34,11 +34,11 @@ def merged(spans: Iterable[Sequence[int]]) -> list[Span]:
 # %% ../../nbs/api/analysis/coverage.ipynb #09c86171
 @dataclass(frozen=True)
 class Coverage:
-    "The spans of a text of `length` characters that were `shown` to the root model or `sent` to sub-models."
+    "The parts of a text context that models saw."
 
-    length: int
-    shown: list[Span]
-    sent: list[Span]
+    length: int  # Characters in the context
+    shown: list[Span]  # The `(start, end)` of each part that a cell's output showed the root model
+    sent: list[Span]  # The same, for the prompts of sub-calls
 
     @property
     def seen(self) -> list[Span]:
@@ -47,7 +47,7 @@ class Coverage:
 
     @property
     def unseen(self) -> list[Span]:
-        "The rest."
+        "What was neither shown nor sent."
         edges = [0, *(edge for span in self.seen for edge in span), self.length]
         return merged(zip(edges[::2], edges[1::2], strict=True))
 
@@ -60,7 +60,7 @@ class Coverage:
         return f"Of {self.length:,} characters, {shares}. Code can also scan text without showing it."
 
 # %% ../../nbs/api/analysis/coverage.ipynb #895d1a72
-def _text_of(context: Any, about: dict[str, Any]) -> str | None:
+def _checked_text(context: Any, about: dict[str, Any]) -> str | None:
     material = load_material(context)
     if material.kind != "text":
         return None
@@ -69,10 +69,13 @@ def _text_of(context: Any, about: dict[str, Any]) -> str | None:
     return material.value.read() if isinstance(material.value, TextFile) else str(material.value)
 
 
-def coverage(run: Run, context: Any = None) -> Coverage | None:
+def coverage(
+    run: Run,  # A live or loaded run
+    context: Any = None,  # The run's context, needed only if its log has no spans
+) -> Coverage | None:
     "What the run showed and sent of its context. None if that is not text, or if the log cannot tell."
     about = section(run.metadata, "context")
-    text = None if context is None else _text_of(context, about)
+    text = None if context is None else _checked_text(context, about)
     if text is None and not (
         about.get("kind") == "text" and about.get("sha256") and isinstance(about.get("length"), int)
     ):

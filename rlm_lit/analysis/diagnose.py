@@ -19,12 +19,12 @@ from ..utils.strings import counted
 # %% ../../nbs/api/analysis/diagnose.ipynb #0ea0e9f6
 @dataclass(frozen=True)
 class Finding:
-    "Something worth a look. `iteration` and `cell` count from 1; `cell` is None for the reply as a whole."
+    "A likely problem in a run."
 
-    kind: str
-    iteration: int
-    message: str
-    cell: int | None = None
+    kind: str  # Such as "repeated_error"
+    iteration: int  # Counted from 1
+    message: str  # What happened, in a sentence
+    cell: int | None = None  # Counted from 1, or None for the reply as a whole
 
     def __str__(self) -> str:
         return f"Iteration {self.iteration}{f', cell {self.cell}' if self.cell else ''}: {self.message}"
@@ -60,7 +60,7 @@ def _repeats(run: Run) -> Iterator[Finding]:
             errors.setdefault(error, at)
 
 # %% ../../nbs/api/analysis/diagnose.ipynb #26aab0dc
-def _unrun(iteration: RLMIteration) -> str | None:
+def _why_not_run(iteration: RLMIteration) -> str | None:
     "Why some code in the reply did not become a cell."
     ran = {"".join(block.code.split()) for block in iteration.code_blocks}
     for fence in find_fences(iteration.response):
@@ -73,10 +73,10 @@ def _unrun(iteration: RLMIteration) -> str | None:
     return f"The code in <{tag[1]}> tags never ran: it needs a fence." if tag else None
 
 
-def _standstills(run: Run) -> Iterator[Finding]:
+def _idle_turns(run: Run) -> Iterator[Finding]:
     for at, iteration in enumerate(run.iterations, 1):
         answered = iteration.final_answer is not None
-        if not answered and (reason := _unrun(iteration)):
+        if not answered and (reason := _why_not_run(iteration)):
             yield Finding("code_not_run", at, reason)
         elif not (answered or iteration.code_blocks):
             yield Finding("idle", at, "Nothing ran, and no answer was accepted.")
@@ -91,7 +91,7 @@ def _is_variable(name: str, run: Run) -> bool:
     return any(map(assignment.search, texts))
 
 
-def _endings(run: Run) -> Iterator[Finding]:
+def _doubtful_answers(run: Run) -> Iterator[Finding]:
     at, answer = len(run.iterations), (run.answer or "").strip()
     if run.status == "forced":
         yield Finding("forced_answer", at, "The turns ran out, and an answer was demanded.")
@@ -123,8 +123,8 @@ def _answers_early(iteration: RLMIteration, run: Run) -> bool:
 def _early_answers(run: Run) -> Iterator[Finding]:
     for at, iteration in enumerate(run.iterations, 1):
         if _answers_early(iteration, run):
-            fate = "It was sent back." if iteration.final_answer is None else "It was accepted."
-            yield Finding("answer_before_output", at, f"The answer was written before the output was seen. {fate}")
+            verdict = "It was sent back." if iteration.final_answer is None else "It was accepted."
+            yield Finding("answer_before_output", at, f"The answer was written before the output was seen. {verdict}")
 
 # %% ../../nbs/api/analysis/diagnose.ipynb #6a06fee7
 _LOOPS = (ast.For, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -134,31 +134,31 @@ def _names(*nodes: ast.AST) -> set[str]:
     return {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)}
 
 
-def _could_be_batch(loop: ast.AST, askers: set[str]) -> bool:
+def _could_be_batch(loop: ast.AST, call_names: set[str]) -> bool:
     nodes = list(ast.walk(loop))
-    calls = [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "id", None) in askers]
+    calls = [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "id", None) in call_names]
     flows = [(_names(node.value), _names(*node.targets)) for node in nodes if isinstance(node, ast.Assign)]
     flows += [(_names(node.value), _names(node.target)) for node in nodes if isinstance(node, ast.AugAssign)]
     appends = [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "append"]
     flows += [(_names(*node.args), _names(node.func)) for node in appends]
-    replies = set(askers)
+    replies = set(call_names)
     while more := {name for sources, targets in flows if sources & replies for name in targets} - replies:
         replies |= more
     fed_back = any(_names(*call.args, *call.keywords) & replies for call in calls)
     return bool(calls) and not fed_back and not any(isinstance(node, ast.Break | ast.Return) for node in nodes)
 
 
-def _asks_in_a_loop(code: str) -> bool:
+def _calls_in_a_loop(code: str) -> bool:
     nodes = [node for statement in statements(code) for node in ast.walk(statement)]
-    askers = {"llm_query", "recursive_llm", "rlm_query"}
-    askers |= {node.name for node in nodes if isinstance(node, ast.FunctionDef) and _names(node) & askers}
-    return "gather" not in code and any(_could_be_batch(node, askers) for node in nodes if isinstance(node, _LOOPS))
+    call_names = {"llm_query", "recursive_llm", "rlm_query"}
+    call_names |= {node.name for node in nodes if isinstance(node, ast.FunctionDef) and _names(node) & call_names}
+    return "gather" not in code and any(_could_be_batch(node, call_names) for node in nodes if isinstance(node, _LOOPS))
 
 
-def _call_faults(run: Run) -> Iterator[Finding]:
+def _call_problems(run: Run) -> Iterator[Finding]:
     for at, cell, block in _cells(run):
         calls = [call for call in block.result.rlm_calls if not call.reused]
-        if len(calls) >= 3 and _asks_in_a_loop(block.code):
+        if len(calls) >= 3 and _calls_in_a_loop(block.code):
             yield Finding("serial_calls", at, f"{len(calls):,} sub-calls ran one by one, and could be a batch.", cell)
         if errors := [call.error for call in calls if call.error]:
             yield Finding("failed_calls", at, f"{counted(len(errors), 'sub-call')} failed: {errors[0][:200]}", cell)
@@ -175,11 +175,11 @@ def _cuts(run: Run) -> Iterator[Finding]:
             marked.add(at)
             yield Finding("cut_output", at, message, cell)
     for at, following in enumerate(run.iterations[1:], 1):
-        if at not in marked and any(_CUT_IN_PROMPT.search(told["content"]) for told in following.new_messages):
+        if at not in marked and any(_CUT_IN_PROMPT.search(sent["content"]) for sent in following.new_messages):
             yield Finding("cut_output", at, message)
 
 # %% ../../nbs/api/analysis/diagnose.ipynb #6e0393f7
-def _silences(run: Run) -> Iterator[Finding]:
+def _silent_cells(run: Run) -> Iterator[Finding]:
     for at, cell, block in _cells(run):
         if block.result.outcome == "ok" and not (block.result.stdout or block.result.stderr):
             match statements(block.code)[-1:]:
@@ -191,22 +191,35 @@ _CACHEABLE_TOKENS = 4096  # the largest of the providers' minimum lengths
 
 
 def _cache_misses(run: Run) -> Iterator[Finding]:
-    warm = told = False
+    warm = reported = False
     for at, (before, now) in enumerate(pairwise(run.iterations), 2):
         if not (before.usage and now.usage) or before.reused or now.prompt_reset:
             warm = False
             continue
         warm = warm or bool(before.usage.cache_read_tokens or before.usage.cache_write_tokens)
         tokens = before.usage.prompt_tokens or 0
-        if now.usage.cache_read_tokens == 0 and (warm or (tokens >= _CACHEABLE_TOKENS and now.usage.cost and not told)):
-            told = True
+        if now.usage.cache_read_tokens == 0 and (
+            warm or (tokens >= _CACHEABLE_TOKENS and now.usage.cost and not reported)
+        ):
+            reported = True
             yield Finding("cache_miss", at, f"Nothing came from the cache, though {tokens:,} tokens were sent before.")
 
 # %% ../../nbs/api/analysis/diagnose.ipynb #a3a4ad8f
-_CHECKS = (_repeats, _standstills, _endings, _early_answers, _call_faults, _cuts, _silences, _cache_misses)
+_CHECKS = (
+    _repeats,
+    _idle_turns,
+    _doubtful_answers,
+    _early_answers,
+    _call_problems,
+    _cuts,
+    _silent_cells,
+    _cache_misses,
+)
 
 
-def diagnose(run: Run) -> list[Finding]:
-    "The findings about one run, in its order. Its children are runs of their own."
+def diagnose(
+    run: Run,  # A live or loaded run. Its children are not checked
+) -> list[Finding]:
+    "The likely problems in one run, in the order of its turns."
     findings = [finding for check in _CHECKS for finding in check(run)] if run.iterations else []
     return sorted(findings, key=lambda finding: (finding.iteration, finding.cell or 0))

@@ -34,11 +34,11 @@ def _panels(height: float, **options: Any) -> tuple["Figure", Any]:
     return figure, panels
 
 
-def _say_unknown(panel: Any) -> None:
+def _mark_unknown(panel: Any) -> None:
     panel.text(0.5, 0.5, "not in the log", transform=panel.transAxes, ha="center", color="grey")
 
-# %% ../../nbs/api/analysis/plots.ipynb #7660d221
-def _parts(turn: RLMIteration, calls: list[SubCall]) -> list[dict[str, float | None]]:
+# %% ../../nbs/api/analysis/plots.ipynb #5d22dd38
+def _bar_heights(turn: RLMIteration, calls: list[SubCall]) -> list[dict[str, float | None]]:
     "A turn's share of each panel."
     root = Usage(cost=0.0) if turn.reused else turn.usage
     asked = sum((call.usage for call in calls if call.usage and not call.reused), Usage())
@@ -63,19 +63,21 @@ def _stack(panel: Any, turns: list[dict[str, float | None]]) -> None:
             bottom = [low + height for low, height in zip(bottom, heights, strict=True)]
     if not panel.containers:
         panel.set_axis_off()
-        return _say_unknown(panel)
+        return _mark_unknown(panel)
     panel.set(xlabel="Iteration", ylim=(0, max(bottom) * 1.25 or 1), xlim=(0.4, len(turns) + 0.6))
     panel.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
     title = "root model not in the log" if [bars.get_label() for bars in panel.containers] == ["sub-calls"] else None
     panel.legend(title=title, title_fontsize="small", frameon=False, fontsize="small", ncols=2, loc="upper left")
     return None
 
-
-def plot_run(run: Run) -> "Figure":
+# %% ../../nbs/api/analysis/plots.ipynb #75ed00cd
+def plot_run(
+    run: Run,  # A live or loaded run
+) -> "Figure":
     "Tokens, cost and time in each iteration of a run."
-    turns = [_parts(turn, turn.sub_calls) for turn in run.iterations]
+    turns = [_bar_heights(turn, turn.sub_calls) for turn in run.iterations]
     if late := run.unfinished:
-        turns.append(_parts(late.iteration, [call for call in late.calls if isinstance(call, SubCall)]))
+        turns.append(_bar_heights(late.iteration, [call for call in late.calls if isinstance(call, SubCall)]))
     figure, panels = _panels(3.2)
     for at, panel in enumerate(panels):
         _stack(panel, [turn[at] for turn in turns])
@@ -85,7 +87,10 @@ def plot_run(run: Run) -> "Figure":
 _MOST_GROUPS = 60
 
 
-def plot_runs(runs: Iterable[Run], by: str = "model") -> "Figure":
+def plot_runs(
+    runs: Iterable[Run],  # Root runs, as `load_runs` gives them
+    by: str = "model",  # A column of `tables(runs).runs`, such as "strategy", or a tag
+) -> "Figure":
     "Tokens, cost and time of each run, in a row for each value of `by`."
     table = tables(runs).runs.query("run_id == root_id")
     if by not in table:
@@ -97,16 +102,14 @@ def plot_runs(runs: Iterable[Run], by: str = "model") -> "Figure":
     for panel, column in zip(panels, ("tree_tokens", "tree_cost", "seconds"), strict=True):
         for row, (_, group) in enumerate(groups):
             if len(values := group[column].dropna().astype(float)):
-                spread = [
-                    row + ((at * 0.618 + 0.5) % 1 - 0.5) * 0.4 for at in range(len(values))
-                ]  # the same every time
+                spread = [row + ((at * 0.618 + 0.5) % 1 - 0.5) * 0.4 for at in range(len(values))]  # fixed jitter
                 panel.scatter(values, spread, s=18, color=_BLUE, alpha=0.6, linewidths=0)
                 panel.vlines(values.median(), row - 0.35, row + 0.35, color=_ORANGE)
         panel.set_xlim(0, table[column].astype(float).fillna(0).max() * 1.05 or 1)
         panel.xaxis.get_major_locator().set_params(nbins=4)
         if not panel.collections:
             panel.set_xticks([])
-            _say_unknown(panel)
+            _mark_unknown(panel)
     labels = [f"{textwrap.shorten(printable(str(name))[:40], 40)} ({len(group):,})" for name, group in groups]
     panels[0].set_yticks(range(len(groups)), labels, parse_math=False)  # a label from a log is text, not TeX
     panels[0].set_ylim(len(groups) - 0.5, -0.5)

@@ -15,8 +15,7 @@ from itertools import chain
 from .common import as_json, print_outcome
 from ..conversation import Conversation
 from ..errors import InputError, RLMError
-from ..logger.live import clean
-from ..utils.console import say
+from ..utils.console import clean, say
 
 # %% ../../nbs/api/cli/interactive.ipynb #ad2867ad
 HELP = """Ask a question, or:
@@ -53,11 +52,11 @@ def entries() -> Iterator[str]:
             print("\n" * sys.stdin.isatty(), end="", file=sys.stderr)
             return
 
-# %% ../../nbs/api/cli/interactive.ipynb #9905b176
-def _obey(chat: Conversation, entry: str, cite: bool, quiet: bool, json_output: bool) -> int:
+# %% ../../nbs/api/cli/interactive.ipynb #352100f0
+def _handle(chat: Conversation, entry: str, cite: bool, quiet: bool, json_output: bool) -> int:
     if entry.startswith("!"):
         result = chat.execute(entry[1:].strip())
-        shown = clean(result.stdout + (result.final_answer or ""), sys.maxsize)
+        shown = clean(result.stdout + (result.final_answer or "")).rstrip()
         if shown and (quiet or not (sys.stdout.isatty() and sys.stderr.isatty())):  # or else the view has shown it
             print(shown, flush=True)
         if quiet and result.stderr:
@@ -65,7 +64,7 @@ def _obey(chat: Conversation, entry: str, cite: bool, quiet: bool, json_output: 
         return int(result.outcome != "ok")
     match entry.split():
         case ["/get", name]:
-            print(clean(repr(chat.get(name)), sys.maxsize), flush=True)
+            print(clean(repr(chat.get(name))).rstrip(), flush=True)
         case ["/help"]:
             say(HELP)
         case [command, *_] if command[:1] == "/" and command[1:].isalpha():
@@ -74,7 +73,7 @@ def _obey(chat: Conversation, entry: str, cite: bool, quiet: bool, json_output: 
             return print_outcome(chat.ask(entry, cite=cite), quiet, json_output)
     return 0
 
-
+# %% ../../nbs/api/cli/interactive.ipynb #bdbcc726
 def converse(
     open_chat: Callable[[], Conversation],
     typed: Iterator[str],
@@ -98,7 +97,7 @@ def converse(
                 say("This is a new conversation.")
                 continue
             try:
-                code = _obey(chat, entry, cite, quiet, json_output)
+                code = _handle(chat, entry, cite, quiet, json_output)
             except KeyboardInterrupt:
                 if not sys.stdin.isatty():
                     raise

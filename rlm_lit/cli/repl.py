@@ -20,16 +20,14 @@ from ..integrations.agent_repl.client import USUAL_FOLDER, find, launch, send_ce
 from ..integrations.agent_repl.state_folder import StateFolder
 from ..limits import Limits
 from ..material.load import text_from
-from ..utils.console import say
-from ..utils.keys import redact
-from ..utils.strings import printable
+from ..utils.console import clean, say
 
 # %% ../../nbs/api/cli/repl.ipynb #b7b22b82
 app = typer.Typer(help="Keep a REPL alive between shell commands.", no_args_is_help=True, rich_markup_mode=None)
 
 StateOption = Annotated[
     Path | None,
-    typer.Option(envvar="RLM_LIT_STATE_DIR", help="The folder that stands for this REPL. Default: .rlm_lit"),
+    typer.Option(envvar="RLM_LIT_STATE_DIR", help="The folder that holds this REPL's state. Default: .rlm_lit"),
 ]
 
 
@@ -58,10 +56,10 @@ def start(
     with plain_errors():
         folder = StateFolder(state_dir or USUAL_FOLDER)
         overview = launch(folder, settings | {"limits": limits, "log_dir": log_dir if log else None})
-    print(printable(redact(overview)))
+    print(clean(overview))
     say(f"Ready. Run a cell with: rlm-lit repl exec --state-dir {shlex.quote(str(state_dir or USUAL_FOLDER))} CODE")
 
-# %% ../../nbs/api/cli/repl.ipynb #07b56f86
+# %% ../../nbs/api/cli/repl.ipynb #bd99799c
 FINAL_MARKER = "=== FINAL ==="
 
 
@@ -73,16 +71,16 @@ def execute(
     "Run a cell. Exit codes: 0 it ran, 1 it failed, 2 there is no REPL, 3 it ran out of time."
     with plain_errors():
         cell = send_cell(find(state_dir), str(text_from(sys.stdin.buffer)) if code == "-" else code)
-    output = re.sub(f"^(?={FINAL_MARKER}$)", " ", printable(redact(cell["stdout"])), flags=re.MULTILINE)
+    output = re.sub(f"^(?={FINAL_MARKER}$)", " ", clean(cell["stdout"]), flags=re.MULTILINE)
     if cell["final_answer"] is not None:
-        output += "\n" * (output[-1:] not in "\n") + f"{FINAL_MARKER}\n{printable(redact(cell['final_answer']))}\n"
+        output += "\n" * (output[-1:] not in "\n") + f"{FINAL_MARKER}\n{clean(cell['final_answer'])}\n"
     print(output, end="", flush=True)
-    print(printable(redact(cell["stderr"])), end="", file=sys.stderr)
+    print(clean(cell["stderr"]), end="", file=sys.stderr)
     for warning in cell["warnings"]:
         say(f"Warning: {warning}", "yellow")
     raise typer.Exit({"ok": 0, "timeout": 3}.get(cell["outcome"], 1))
 
-
+# %% ../../nbs/api/cli/repl.ipynb #e103ada3
 @app.command()
 def stop(state_dir: StateOption = None) -> None:
     "End the REPL, and finish its log. It is no error if none is running."

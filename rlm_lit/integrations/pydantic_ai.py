@@ -41,7 +41,7 @@ class RLMConfig:
     "Settings for one run. None leaves each as the toolset has it."
 
     code_timeout: float | None = None  # Seconds for one cell, without its waits for sub-calls
-    truncate_output_chars: int | None = None  # Of a cell's output shown to the agent; 10,000 by default
+    truncate_output_chars: int | None = None  # Characters of a cell's output shown to the agent; 10,000 by default
     sub_model: models.Model | ModelLike | None = None  # What `llm_query` asks
 
 
@@ -50,7 +50,7 @@ class RLMDependencies:
     "The `deps` of a run. Subclass it to carry your own as well."
 
     context: Any  # Text, a `Path` to load by its kind, or any value that can be pickled
-    config: RLMConfig = field(default_factory=RLMConfig)
+    config: RLMConfig = field(default_factory=RLMConfig)  # Settings that override the toolset's for this run
 
 # %% ../../nbs/api/integrations/pydantic_ai.ipynb #2d36d7c0
 def _as_sub_model(model: models.Model, total: RunUsage) -> Model:
@@ -68,7 +68,7 @@ def _as_sub_model(model: models.Model, total: RunUsage) -> Model:
     ask.__name__ = model.model_name
     return Model(ask, window=model.context_window)
 
-# %% ../../nbs/api/integrations/pydantic_ai.ipynb #8288a048
+# %% ../../nbs/api/integrations/pydantic_ai.ipynb #3b79b4c1
 _printer = VerbosePrinter(enabled=False)
 
 _RULES = """The material for this task ({material}) is too large to read. It is the variable `context` in a Python \
@@ -79,7 +79,7 @@ _SUB_CALLS = """For reading or judgement, llm_query(prompt) asks a sub-model, wh
 llm_query_batched(prompts) asks many at once. Add choices=[...] to either for a checked reply."""
 
 
-class _OneRun(FunctionToolset[Any]):
+class _RunToolset(FunctionToolset[Any]):
     def __init__(
         self, context: Any, sub_model: models.Model | ModelLike | None, limits: Limits, usage: RunUsage
     ) -> None:
@@ -124,33 +124,35 @@ class _OneRun(FunctionToolset[Any]):
             return f"{result.stdout}{result.stderr}Reply with this answer: {result.final_answer}"
         return cell_feedback(block)
 
-
+# %% ../../nbs/api/integrations/pydantic_ai.ipynb #c0872496
 def create_rlm_toolset(
     sub_model: models.Model | ModelLike | None = None,  # What `llm_query` asks; without one it raises
     code_timeout: float = Limits.cell_seconds,  # Seconds for one cell, without its waits for sub-calls
 ) -> AbstractToolset[Any]:
     "A toolset with one tool, `execute_code(code)`, for runs whose `deps` are `RLMDependencies`."
 
-    def for_run(ctx: RunContext[Any]) -> _OneRun:
+    def for_run(ctx: RunContext[Any]) -> _RunToolset:
         if not isinstance(ctx.deps, RLMDependencies):
             raise InputError("The REPL has no material. Run the agent with deps=RLMDependencies(context).")
         config = ctx.deps.config or RLMConfig()
         seconds = code_timeout if config.code_timeout is None else config.code_timeout
         limits = Limits(cell_seconds=seconds, max_output_chars=config.truncate_output_chars)
-        return _OneRun(ctx.deps.context, config.sub_model or sub_model, limits, ctx.usage)
+        return _RunToolset(ctx.deps.context, config.sub_model or sub_model, limits, ctx.usage)
 
     return DynamicToolset(for_run, per_run_step=False, id="rlm_lit")
 
 
-def configure_logging(enabled: bool = True) -> None:
+def configure_logging(
+    enabled: bool = True,  # False turns it off again
+) -> None:
     "Show each cell and its output on standard error, for every agent."
     _printer.enabled = enabled
 
 # %% ../../nbs/api/integrations/pydantic_ai.ipynb #71faa330
 def create_rlm_agent(
-    model: models.Model | str | None = None,  # None leaves it to each run
-    sub_model: models.Model | ModelLike | None = None,
-    code_timeout: float = Limits.cell_seconds,
+    model: models.Model | str | None = None,  # The agent's model; None leaves it to each run
+    sub_model: models.Model | ModelLike | None = None,  # What `llm_query` asks; without one it raises
+    code_timeout: float = Limits.cell_seconds,  # Seconds for one cell, without its waits for sub-calls
     custom_instructions: str | None = None,  # Added to the toolset's own
 ) -> Agent[RLMDependencies, str]:
     "An agent with a REPL."
@@ -159,14 +161,20 @@ def create_rlm_agent(
 
 
 async def run_rlm_analysis(
-    context: Any, query: str, model: models.Model | str, sub_model: models.Model | ModelLike | None = None
+    context: Any,  # Text, a `Path`, or any value that can be pickled
+    query: str,  # The question
+    model: models.Model | str,  # The agent's model
+    sub_model: models.Model | ModelLike | None = None,  # What `llm_query` asks
 ) -> str:
-    "The answer to `query`."
+    "Answer one question with a new agent."
     return (await create_rlm_agent(model, sub_model).run(query, deps=RLMDependencies(context))).output
 
 
 def run_rlm_analysis_sync(
-    context: Any, query: str, model: models.Model | str, sub_model: models.Model | ModelLike | None = None
+    context: Any,  # Text, a `Path`, or any value that can be pickled
+    query: str,  # The question
+    model: models.Model | str,  # The agent's model
+    sub_model: models.Model | ModelLike | None = None,  # What `llm_query` asks
 ) -> str:
     "`run_rlm_analysis` without `await`. It works inside a notebook's event loop too."
     with start_blocking_portal() as portal:

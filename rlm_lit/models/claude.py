@@ -59,7 +59,7 @@ class Claude:
             raise InputError(f"{model} needs a key. Set ANTHROPIC_API_KEY, or use the model 'local', which needs none.")
 
     async def reply(self, messages: list[Message], max_tokens: int, cache: bool, on_text: OnText = None) -> Reply:
-        "One try at a reply."
+        "Send one request, with no retry."
         system, turns = alternate(messages)
         client = _Client(self.model.name, cli=self.sdk, cache=cache)  # one for each call: it keeps the last result
         stream = await client(turns, sp=system, maxtok=max_tokens, stream=True, extra_body=self.options)
@@ -67,7 +67,7 @@ class Claude:
             async for piece in stream:
                 if on_text:
                     on_text(piece)
-        except AssertionError:  # the SDK's word for a stream that held no message
+        except AssertionError:  # what the SDK raises for a stream that held no message
             stream.value = None
         if not (stream.value and stream.value.stop_reason):
             raise Fault(f"{self.model} broke off in the middle of its reply.", "passing")

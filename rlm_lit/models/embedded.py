@@ -29,11 +29,8 @@ def serve() -> None:
 
     settings = json.loads(sys.stdin.readline())
     parameters = xllamacpp.CommonParams()
-    parameters.model.path, parameters.n_ctx, parameters.api_keys = (
-        settings["path"],
-        settings["window"],
-        [settings["key"]],
-    )
+    parameters.model.path, parameters.n_ctx = settings["path"], settings["window"]
+    parameters.api_keys = [settings["key"]]
     parameters.hostnames, parameters.port, parameters.ui = ["127.0.0.1"], 0, False
     parameters.n_parallel = 1  # on a CPU, more slots only split the window
     parameters.cache_ram_mib = 1024  # holds the root conversation while sub-calls use the slot
@@ -45,7 +42,7 @@ def serve() -> None:
 
 # %% ../../nbs/api/models/embedded.ipynb #b38a53c6
 def _threads() -> int:
-    "More threads than cores make llama.cpp far slower, so count only those that we may use."
+    "The cores that this process may use. More threads than cores make llama.cpp far slower."
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(allowed, max(psutil.cpu_count(logical=False) or allowed, 2))
 

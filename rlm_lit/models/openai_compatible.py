@@ -38,9 +38,8 @@ def read_chunks(chunks: list[ChatCompletionChunk], messages: list[Message]) -> R
         usage = Usage(1, used.prompt_tokens - cached, used.completion_tokens, cached)
     else:
         usage = estimate_usage(messages, thinking + text)
-    return Reply(
-        text or refusal, usage, thinking, "refusal" if refusal else _STOP_REASONS.get(reasons[-1], reasons[-1])
-    )
+    reason = "refusal" if refusal else _STOP_REASONS.get(reasons[-1], reasons[-1])
+    return Reply(text or refusal, usage, thinking, reason)
 
 # %% ../../nbs/api/models/openai_compatible.ipynb #4f618cbf
 class OpenAICompatible:
@@ -59,7 +58,7 @@ class OpenAICompatible:
         self.limit_name = "max_completion_tokens" if is_openai else "max_tokens"
 
     async def reply(self, messages: list[Message], max_tokens: int, cache: bool, on_text: OnText = None) -> Reply:
-        "One try at a reply."
+        "Send one request, with no retry."
         request: dict[str, Any] = {"model": self.model.name, "messages": messages, self.limit_name: max_tokens}
         async with await self.sdk.chat.completions.create(
             **request, stream=True, stream_options={"include_usage": True}, extra_body=self.options

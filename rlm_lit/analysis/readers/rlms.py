@@ -32,7 +32,7 @@ def _usage(completion: Line) -> Usage | None:
 
 def _sub_call(line: Line, index: int, finder: SpanFinder | None) -> SubCall:
     prompt, response, usage = as_text(line.get("prompt")), as_text(line.get("response")), _usage(line)
-    posing = response if response.startswith("Error: ") and not usage else None  # a failed child's "answer"
+    child_error = response if response.startswith("Error: ") and not usage else None  # a failed child's "answer"
     return SubCall(
         index,
         as_text(line.get("root_model")),
@@ -41,15 +41,15 @@ def _sub_call(line: Line, index: int, finder: SpanFinder | None) -> SubCall:
         sha256(prompt),
         usage,
         as_number(line.get("execution_time")),
-        as_text(line.get("error")) or posing,
+        as_text(line.get("error")) or child_error,
         spans=finder.find(prompt) if finder else [],
     )
 
-# %% ../../../nbs/api/analysis/readers/rlms.ipynb #68eead63
+# %% ../../../nbs/api/analysis/readers/rlms.ipynb #a56b5584
 _QUESTION = re.compile(r'original prompt: "(.*)"\.\n\nContinue|\AAnswer the following: (.*)\n\nYour context', re.DOTALL)
 _CONTEXT = re.compile(r"Your context is a (\w+) (?:with|of) (\d+) total characters")
 _RAISED = re.compile(r"^\w*(?:[Ee]rror|Exception|Exit|Interrupt|StopIteration):", re.MULTILINE)
-_OPENING, _DEMAND = "You have not interacted with the REPL", "Please provide a final answer"
+_OPENING, _FORCE_ANSWER = "You have not interacted with the REPL", "Please provide a final answer"
 
 
 def _messages(line: Line) -> list[Message]:
@@ -66,9 +66,9 @@ def _opening_facts(prompt: list[Message]) -> Line:
             facts["context"] = context_facts("text" if size[1] == "str" else "json", int(size[2]))
     return facts
 
-# %% ../../../nbs/api/analysis/readers/rlms.ipynb #d5eb8f57
-class _Reading:
-    "A run, as its lines arrive."
+# %% ../../../nbs/api/analysis/readers/rlms.ipynb #5c0fbfe0
+class _RunBuilder:
+    "Builds a run from its lines, one at a time."
 
     def __init__(self, setup: Line, first: Line | None, *identity: object) -> None:
         facts = {name: setup.get(name) for name in ("root_model", "max_iterations", "max_depth", "timestamp", "query")}
@@ -93,7 +93,7 @@ class _Reading:
         run.usage = PartialUsage(calls=len(run.iterations) + self.calls - len(run.children))
         run.usage = sum((child.usage for child in run.children), run.usage)
         if answer is not None:
-            forced = sent and sent[-1]["content"].startswith(_DEMAND)
+            forced = sent and sent[-1]["content"].startswith(_FORCE_ANSWER)
             run.answer, run.value, run.status = answer, line["final_answer"], "forced" if forced else "answered"
 
     def _new(self, sent: list[Message]) -> list[Message]:
@@ -151,11 +151,11 @@ def _completion(line: Line, origin: Line | None = None, depth: int = 0, index: i
     turns = [*_as_sent(trajectory.get("iterations") or [])]
     setup = {"root_model": line.get("root_model"), **(trajectory.get("run_metadata") or {})}
     identity = origin, index, line["response"], line.get("execution_time")
-    reading = _Reading(setup, turns[0] if turns else None, *identity)
-    run = reading.run
+    builder = _RunBuilder(setup, turns[0] if turns else None, *identity)
+    run = builder.run
     run.metadata |= {"origin": origin, "depth": depth, "seconds": as_number(line.get("execution_time"))}
     for turn in turns:
-        reading.add(turn)
+        builder.add(turn)
     run.error = as_text(line.get("error")) or None
     if run.answer is None:
         run.answer, run.status = (None, "error") if run.error else (as_text(line["response"]), "answered")
@@ -171,27 +171,27 @@ def recognizes(first: Line) -> bool:
     return "root_model" in first and (first.get("type") == "metadata" or "usage_summary" in first)
 
 
-def _continues(reading: _Reading, line: Line) -> bool:
+def _continues(builder: _RunBuilder, line: Line) -> bool:
     opens = any(message["content"].startswith(_OPENING) for message in _messages(line)[-1:])
-    return reading.run.answer is None and not opens and (line.get("iteration") or reading.number + 1) > reading.number
+    return builder.run.answer is None and not opens and (line.get("iteration") or builder.number + 1) > builder.number
 
 
 def read(lines: Iterable[Line], path: Path) -> Iterator[Run]:
     "The runs of a log, or its completions."
     setup: dict[str, Any] = {}
-    reading: _Reading | None = None
+    builder: _RunBuilder | None = None
     for line in lines:
         kind = line.get("type")
         if kind == "iteration":
-            if not (reading and reading.run.iterations and _continues(reading, line)):
-                yield from [reading.run] if reading and reading.run.iterations else []
-                reading, setup = _Reading(setup, line), setup | {"timestamp": None, "query": None}
-            reading.add(line)
+            if not (builder and builder.run.iterations and _continues(builder, line)):
+                yield from [builder.run] if builder and builder.run.iterations else []
+                builder, setup = _RunBuilder(setup, line), setup | {"timestamp": None, "query": None}
+            builder.add(line)
         elif kind in ("metadata", "run_context"):
-            yield from [reading.run] if reading and (reading.run.iterations or kind == "metadata") else []
+            yield from [builder.run] if builder and (builder.run.iterations or kind == "metadata") else []
             asked = {"query": line.get("root_prompt") or line.get("prompt"), "timestamp": line.get("timestamp")}
             setup = line if kind == "metadata" else setup | asked
-            reading = _Reading(setup, None)
+            builder = _RunBuilder(setup, None)
         elif "usage_summary" in line:
             yield _completion(line)
-    yield from [reading.run] if reading else []
+    yield from [builder.run] if builder else []

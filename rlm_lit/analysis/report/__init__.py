@@ -17,7 +17,9 @@ from ...records import Run
 _all_ = ["Comparison", "compare", "index_html", "run_fragment", "write_index"]
 
 # %% ../../../nbs/api/analysis/report/index.ipynb #671e6d15
-def to_html(subject: Run | Comparison | Iterable[Run]) -> str:
+def to_html(
+    subject: Run | Comparison | Iterable[Run],  # A run, a comparison, or several runs
+) -> str:
     "One self-contained page: of a run, of a comparison, or an index of several runs."
     if isinstance(subject, Run):
         return run_html(subject)
