@@ -1,4 +1,4 @@
-"""Every view of a run names its strategy, and does without one."""
+"""Every view of a run names its strategy if it has one, and says why an answer was sent back."""
 
 import io
 import json
@@ -8,10 +8,11 @@ import pytest
 from rich.console import Console
 from typer.testing import CliRunner
 
-from rlm_lit import ConsoleView, RLMIteration, RLMLogger, Run, VerbosePrinter
+from rlm_lit import RLM, ConsoleView, Limits, RLMIteration, RLMLogger, Run, Strategy, VerbosePrinter
 from rlm_lit.analysis import compare, load_runs, tables, to_html
 from rlm_lit.analysis.report import run_fragment
 from rlm_lit.cli import app
+from rlm_lit.models import scripted
 
 FIELDS = {"system": "Be brief.", "examples": [], "without": ["search"], "output_chars": 1234, "overview_chars": 567}
 TERSE = {"name": "terse", "sha256": "ab" * 32, "fields": FIELDS}
@@ -105,3 +106,22 @@ def test_the_commands_name_the_strategy(logs):
     assert {"strategy", "terse", "wordy"} <= set(output("logs", logs).split())
     ids = {row["strategy"]: row["run_id"] for row in json.loads(output("logs", logs, "--json"))}
     assert re.search(r"strategy +wordy", output("show", logs, "--run", ids["wordy"]))
+
+
+def test_a_rejection_and_the_kinds_of_errors_are_shown(tmp_path):
+    class Doubting(Strategy):
+        def accept(self, run, answer):
+            return "Look again."
+
+    def broken(messages):
+        raise ValueError("No.")
+
+    model = scripted("FINAL(one)", "```repl\nllm_query('a')\n```", "```repl\n1\n```")
+    rlm = RLM(model, broken, strategy=Doubting(name="doubt"), limits=Limits(max_iters=2), logger=RLMLogger(tmp_path))
+    for run in (rlm.run("Why?", "text"), *load_runs(tmp_path)):
+        found = tables(run)
+        assert found.runs.strategy[0] == "doubt"
+        assert (found.iterations.rejection[0], found.calls.error_kind[0]) == ("Look again.", "raised")
+        for text in (printed(VerbosePrinter, run), printed(ConsoleView, run), words(to_html(run))):
+            assert re.search(r"sent back:? +Look again\.", text)
+    assert tables(Run("a1", "Why?", error="Too dear.", error_kind="max_cost")).runs.error_kind[0] == "max_cost"

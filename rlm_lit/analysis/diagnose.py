@@ -79,7 +79,8 @@ def _idle_turns(run: Run) -> Iterator[Finding]:
         if not answered and (reason := _why_not_run(iteration)):
             yield Finding("code_not_run", at, reason)
         elif not (answered or iteration.code_blocks):
-            yield Finding("idle", at, "Nothing ran, and no answer was accepted.")
+            why = "the answer was sent back" if iteration.rejection else "no answer was accepted"
+            yield Finding("idle", at, f"Nothing ran, and {why}.")
     for at, cell, block in _cells(run):
         if block.result.outcome == "skipped":
             yield Finding("code_not_run", at, "Skipped, because an earlier cell failed or ended the reply.", cell)

@@ -27,13 +27,13 @@ if TYPE_CHECKING:
 _USAGE = "input_tokens:Int64 output_tokens:Int64 cache_read_tokens:Int64 cache_write_tokens:Int64 cost:float"
 _COLUMNS = {
     "runs": f"""run_id parent_id root_id depth:Int64 origin origin_id tool started model sub_model strategy
-        strategy_sha256 query status answer error iterations:int sub_calls:int seconds:float context_kind
+        strategy_sha256 query status answer error error_kind iterations:int sub_calls:int seconds:float context_kind
         context_length:Int64 log_path tree_tokens:Int64 tree_cost:float {_USAGE}""",
-    "iterations": f"""run_id iteration:int response stop_reason final_answer cells:int sub_calls:int seconds:float
-        reused:bool unfinished:bool {_USAGE}""",
+    "iterations": f"""run_id iteration:int response stop_reason final_answer rejection cells:int sub_calls:int
+        seconds:float reused:bool unfinished:bool {_USAGE}""",
     "cells": "run_id iteration:int cell:int code stdout stderr outcome sub_calls:int seconds:float",
-    "calls": f"""run_id iteration:Int64 cell:Int64 call:int kind name child_id prompt response error seconds:float
-        reused:bool {_USAGE}""",
+    "calls": f"""run_id iteration:Int64 cell:Int64 call:int kind name child_id prompt response error error_kind
+        seconds:float reused:bool {_USAGE}""",
 }
 Row = tuple[Any, ...]
 _ZERO, _UNKNOWN = (0, 0, 0, 0, 0.0), (None,) * 5
@@ -71,9 +71,19 @@ def _run_row(run: Run, root_id: str) -> Row:
     family = run.id, source if kind == "child" else None, root_id, _as_int(about.get("depth")), kind, source
     setup = about.get("tool", "rlm_lit"), about.get("timestamp"), about.get("root_model"), about.get("sub_model")
     strategy = tuple(map(section(about, "strategy").get, ("name", "sha256")))
-    outcome = run.query or None, run.status, run.answer, run.error, len(run.iterations), len(sub_calls(run))
+    outcome = run.query or None, run.status, run.answer, run.error, run.error_kind
+    counts = len(run.iterations), len(sub_calls(run))
     sizes = run_seconds(run), context.get("kind"), _as_int(context.get("length")), run.log_path and str(run.log_path)
-    return family + setup + strategy + outcome + sizes + (run.usage.total_tokens, run.usage.cost) + _own_usage(run)
+    return (
+        family
+        + setup
+        + strategy
+        + outcome
+        + counts
+        + sizes
+        + (run.usage.total_tokens, run.usage.cost)
+        + _own_usage(run)
+    )
 
 # %% ../../nbs/api/analysis/tables.ipynb #92cf6e54
 class _Rows:
@@ -98,9 +108,10 @@ class _Rows:
             self.add_run(child, root_id)
 
     def add_turn(self, run_id: str, at: int, turn: RLMIteration, calls: int, unfinished: bool) -> None:
-        said = run_id, at, turn.response, turn.stop_reason, turn.final_answer, len(turn.code_blocks), calls
+        said = run_id, at, turn.response, turn.stop_reason, turn.final_answer, turn.rejection
+        counts = len(turn.code_blocks), calls
         spent = _ZERO if turn.reused else _usage_row(turn.usage)
-        self.iterations.append(said + (turn.iteration_time, turn.reused, unfinished) + spent)  # noqa: RUF005
+        self.iterations.append((*said, *counts, turn.iteration_time, turn.reused, unfinished, *spent))
 
     def add_cells(self, run_id: str, at: int, blocks: list[CodeBlock]) -> int:
         total = 0
@@ -117,13 +128,14 @@ class _Rows:
         for call in calls:
             if isinstance(call, SubCall):
                 kind, name = "child" if call.run_id else "sub_call", call.root_model or None
-                what: Row = call.index, kind, name, call.run_id, call.prompt or None, call.response
+                prompt = call.prompt or None
+                what: Row = call.index, kind, name, call.run_id, prompt, call.response, call.error, call.error_kind
                 spent = _ZERO if call.reused or call.run_id in self.children else _usage_row(call.usage)
             else:
                 given = [*map(repr, call.arguments), *(f"{name}={value!r}" for name, value in call.keywords.items())]
-                what = call.index, "tool", call.name, None, ", ".join(given) or None, call.result
+                what = call.index, "tool", call.name, None, ", ".join(given) or None, call.result, call.error, None
                 spent = _ZERO
-            self.calls.append(place + what + (call.error, call.execution_time, call.reused) + spent)
+            self.calls.append(place + what + (call.execution_time, call.reused) + spent)
 
 # %% ../../nbs/api/analysis/tables.ipynb #984e6bf9
 def _frame(name: str, rows: list[Row]) -> "DataFrame":

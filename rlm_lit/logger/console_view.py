@@ -52,9 +52,10 @@ def _result(block: CodeBlock) -> Entries:
     ]
 
 
-def _skipped(turn: RLMIteration) -> Entries:
+def _after_cells(turn: RLMIteration) -> Entries:
     skipped = sum(block.result.outcome == "skipped" for block in turn.code_blocks)
-    return [("sys", f"{counted(skipped, 'cell')} skipped")] if skipped else []
+    notes = skipped and f"{counted(skipped, 'cell')} skipped", turn.rejection and f"sent back: {turn.rejection}"
+    return [("sys", note) for note in notes if note]
 
 
 def _end(run: Run) -> Entries:
@@ -138,7 +139,7 @@ class ConsoleView(LiveView):
             for block in ran:
                 self._write(time, [("in", block.code)])
                 self._write(time := _later(time, block.result.execution_time), _result(block))
-            self._write(end, _skipped(turn))
+            self._write(end, _after_cells(turn))
 
     def print_end(
         self,
@@ -155,7 +156,7 @@ class ConsoleView(LiveView):
         if event.kind in ("start", "end"):
             self._write(datetime.now(), _start(run) if event.kind == "start" else _end(run))
         elif isinstance(turn, RLMIteration):
-            entries = _reply(turn, len(run.iterations) + 1) if event.kind == "reply" else _skipped(turn)
+            entries = _reply(turn, len(run.iterations) + 1) if event.kind == "reply" else _after_cells(turn)
             self._write(datetime.now(), entries)
 
     def _progress(self, progress: Progress, activity: Activity) -> None:

@@ -133,7 +133,8 @@ class VerbosePrinter(LiveView):
                 ("model", _text(without_cells(iteration.response) if iteration.code_blocks else iteration.response)),
             ]
             cells = [row for block in iteration.code_blocks for row in _cell_rows(block)]
-            rows = [row for row in [*said, *cells] if row[1]]
+            verdict = "sent back", _text(iteration.rejection, "yellow", 400)
+            rows = [row for row in [*said, *cells, verdict] if row[1]]
             return [Rule(title, align="left", style="dim"), _rows(rows), Text()]
 
         self._print(parts)
