@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 from model_server import Reply
 from support import cell, wait_for
 
-from rlm_lit import InputError
+from rlm_lit import InputError, Strategy
 from rlm_lit.analysis import load_runs
 from rlm_lit.experiments import Sweep, jsonl_task
 from rlm_lit.utils.threads import in_thread
@@ -33,7 +33,14 @@ def sweep(tmp_path):
     (tmp_path / "stars.txt").write_text("The star is Vega")
     rows = [{"id": n, "query": f"Star {n}?", "answer": "VEGA", "context_path": "stars.txt"} for n in range(4)]
     (tmp_path / "q.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    return Sweep(jsonl_task(tmp_path / "q.jsonl"), "rlm", "openai:root", sub_model="openai:sub", out=tmp_path / "out")
+
+    class Checked(Strategy):  # the workers cannot import it, as with one from a notebook
+        def accept(self, run, answer):
+            return None if answer.isupper() else "Shout it."
+
+    return Sweep(
+        jsonl_task(tmp_path / "q.jsonl"), Checked(), "openai:root", sub_model="openai:sub", out=tmp_path / "out"
+    )
 
 
 def test_a_killed_worker_loses_no_sample(serve, sweep, tmp_path, monkeypatch):
@@ -59,6 +66,7 @@ def test_a_killed_worker_loses_no_sample(serve, sweep, tmp_path, monkeypatch):
     runs = load_runs(tmp_path / "out")
     assert [run.iterations[0].sub_calls[0].response for run in runs] == ["VEGA"] * 4
     assert {run.metadata["context"]["source"] for run in runs} == {None}  # the text was sent, and not its path
+    assert {run.metadata["strategy"]["name"] for run in runs} == {"Checked"}
     assert {Path(path).parent for path in results.trials.log_path} == {tmp_path / "out"}
     assert sweep.run().table.right[0] == 4 and len(server.requests) == 5  # finished there is finished here
 
