@@ -8,6 +8,8 @@ website:
         href: api/index.ipynb
         contents:
         - api/core.ipynb
+        - api/strategy/core.ipynb
+        - api/material/core.ipynb
         - api/conversation.ipynb
         - api/repl/session.ipynb
         - api/models/model.ipynb
@@ -18,10 +20,18 @@ website:
         - api/records.ipynb
         - api/events.ipynb
         - api/errors.ipynb
-      - text: strategy
+      - section: strategy
         href: api/strategy/index.ipynb
-      - text: material
+        contents:
+        - api/strategy/small_models.ipynb
+        - api/strategy/choose.ipynb
+        - api/strategy/inputs.ipynb
+        - api/strategy/examples.ipynb
+      - section: material
         href: api/material/index.ipynb
+        contents:
+        - api/material/load.ipynb
+        - api/material/citations.ipynb
       - section: models
         href: api/models/index.ipynb
         contents:
@@ -123,18 +133,19 @@ website:
           - api/analysis/readers/rlms.ipynb
         - section: report
           contents:
-          - api/analysis/report/drawing.ipynb
+          - api/analysis/report/filters.ipynb
           - api/analysis/report/rendering.ipynb
-          - api/analysis/report/spending.ipynb
           - api/analysis/report/turns.ipynb
           - api/analysis/report/view.ipynb
-          - api/analysis/report/wording.ipynb
       - section: engine
         href: api/engine/index.ipynb
         contents:
+        - api/engine/loop.ipynb
         - api/engine/reply.ipynb
+        - api/engine/request.ipynb
         - api/engine/requirements.ipynb
         - api/engine/run_state.ipynb
+        - api/engine/strategy_calls.ipynb
         - api/engine/tree.ipynb
       - section: experiments
         contents:
@@ -178,9 +189,7 @@ website:
         - api/logger/screen.ipynb
       - section: material
         contents:
-        - api/material/citations.ipynb
         - api/material/fingerprint.ipynb
-        - api/material/load.ipynb
         - api/material/overviews.ipynb
       - section: models
         contents:
@@ -226,13 +235,15 @@ website:
       - section: strategy
         contents:
         - api/strategy/compaction.ipynb
-        - api/strategy/examples.ipynb
         - api/strategy/feedback.ipynb
         - api/strategy/follow_up.ipynb
         - api/strategy/opening.ipynb
+        - api/strategy/record.ipynb
+        - api/strategy/released.ipynb
       - section: utils
         href: api/utils/index.ipynb
         contents:
+        - api/utils/code_hash.ipynb
         - api/utils/console.ipynb
         - api/utils/keys.ipynb
         - api/utils/output_types.ipynb

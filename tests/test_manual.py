@@ -50,6 +50,8 @@ class Shelf(Base):
     )  # Its titles
     count: int = field(default=0, init=False)
 
+    def __new__(cls, *values, **named): ...
+
     @property
     def empty(self) -> bool:
         "Whether it has no books."

@@ -159,7 +159,9 @@ def _class(cls: type, node: ast.ClassDef) -> Definition:
         for name, (source, member) in members.items()
         if isinstance(member, ast.AnnAssign)
     }
-    source, constructor = members.get("__init__") or members.get("__new__") or (None, None)
+    source, constructor = members.get("__init__") or (None, None)
+    if not (constructor or is_dataclass(cls)):
+        source, constructor = members.get("__new__") or (None, None)
     if source and isinstance(constructor, Function):
         arguments = source.arguments(constructor, is_method=True)
     elif is_dataclass(cls) or issubclass(cls, tuple):
