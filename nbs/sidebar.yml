@@ -171,6 +171,7 @@ website:
           - api/helpers/ontology/overview.ipynb
           - api/helpers/ontology/store.ipynb
           - api/helpers/ontology/terms.ipynb
+          - api/helpers/ontology/thesaurus.ipynb
           - api/helpers/ontology/view.ipynb
           - api/helpers/ontology/vocabulary.ipynb
           - api/helpers/ontology/web.ipynb

@@ -1,9 +1,11 @@
 "Search, description and navigation on the shapes that real ontologies take."
 
+import re
 from pathlib import Path
 
 import pytest
 
+from rlm_lit import RLM, Strategy
 from rlm_lit.errors import InputError
 from rlm_lit.helpers.ontology import (
     describe_entity,
@@ -17,6 +19,7 @@ from rlm_lit.helpers.ontology import (
     superclasses,
 )
 from rlm_lit.helpers.ontology.vocabulary import STANDARD_PREFIXES
+from rlm_lit.models import scripted
 from rlm_lit.repl.setup import Setup
 from rlm_lit.strategy import Question
 from rlm_lit.strategy.choose import as_strategy
@@ -164,3 +167,55 @@ def test_only_a_large_model_is_told_of_the_advanced_helpers(turtle):
 def test_worked_examples_suit_classes_or_instances(turtle):
     classes, instances = turtle(":Kite rdfs:subClassOf :Toy ."), turtle(":a a :Kite . :b a :Kite . :c a :Kite .")
     assert ["[individual]" in told(ont, small=True) for ont in (classes, instances, instances.graph)] == [0, 1, 1]
+
+
+SKY = Path(__file__).parents[1] / "logs/examples/inputs/sky.ttl"
+
+
+def test_a_thesaurus_is_walked_whichever_way_its_links_are_stated():
+    sky = load_ontology(SKY)
+    assert labels(subclasses(sky, "stars")) == labels(describe_entity(sky, "stars").children)
+    assert labels(subclasses(sky, "stars", transitive=True)) == ["binary stars", "Cepheids", "variable stars"]
+    assert labels(superclasses(sky, "Cepheids", transitive=True)) == ["variable stars", "stars"]
+    assert labels(describe_entity(sky, "variable stars").parents) == ["stars"]
+    assert labels(subclasses(sky, "Sky subjects")) == ["nebulae", "stars"]
+    assert "Concept schemes: Sky subjects (sky:subjects)\nTop concepts: stars (sky:c1); nebulae" in sky.overview()
+
+
+def test_other_kinds_of_broader(turtle):
+    ont = turtle(":b :broaderPartitive :a . :b skos:narrower :c . :c skos:broaderTransitive :a, :b .")
+    assert labels(subclasses(ont, "a")) == ["b"] and "Top concepts: :a\n" in ont.overview()
+    assert labels(subclasses(turtle(":b skos:broaderTransitive :a ."), "a")) == ["b"]
+
+
+def test_labels_and_definitions_that_are_nodes(turtle):
+    sky = load_ontology(SKY)
+    assert [hit.name for hit in search_by_label(sky, "pulsating")] == ["Cepheids (sky:c4)"]
+    assert "label4" not in repr(search_by_label(sky, "label4")) and "xl:Label" not in sky.overview()
+    ont = turtle(':c skos:definition [ rdf:value "A cold cloud." ] .')
+    assert search_by_label(ont, "cloud")[0].definition == "A cold cloud."
+
+
+@pytest.mark.parametrize(("chars", "rows"), [(300, 6), (1000, 20), (4000, 80)])
+def test_a_listing_follows_the_strategy(turtle, chars, rows):
+    ont = turtle(" ".join(f":K{number} rdfs:subClassOf :Kite ." for number in range(500)))
+    model = scripted("```repl\nsubclasses(context, 'Kite')\n```", "FINAL(500)")
+    run = RLM(model, strategy=Strategy(output_chars=chars)).run("How many?", ont)
+    count, *lines = run.iterations[0].code_blocks[0].result.stdout.splitlines()
+    assert (count, len(lines)) == (f"500 subclasses, the first {rows} (the rest are [{rows}:]):", rows)
+
+
+@pytest.mark.parametrize("size", [450, 700, 2500])
+def test_the_overview_lists_each_prefix_that_it_uses(turtle, size):
+    spaces = " ".join(
+        f"@prefix v{n}: <https://example.org/terms/{n}#> . v{n}:Kind a owl:Class ." for n in range(30)
+    )
+    overview = turtle(spaces).overview(size)
+    listed = re.search("Prefixes: (.*)", overview)[1]
+    assert set(re.findall(r"(v\d+:)Kind", overview)) == set(re.findall(r"v\d+:", listed)) and len(overview) <= size
+
+
+def test_the_overview_leaves_out_obsolete_terms_and_shapes(turtle):
+    ont = turtle(""":Kite a owl:Class, sh:NodeShape ; sh:property [ a sh:PropertyShape ; sh:path :tail ] .
+        :Glider a owl:Class ; owl:deprecated true . :old a owl:ObjectProperty ; owl:deprecated true .""")
+    assert not re.search("sh:|Glider|:old", ont.overview()) and "2 classes" in ont.overview()

@@ -94,6 +94,7 @@ def _prepare(
     changed = [*changes(run, contents)]
     requirements = Requirements(contents.materials, output_type, bool(about.get("cite") and contents.materials))
     request = RunRequest(run.query, contents, requirements, about["seed"], section(about, "tags"))
+    request = replace(request, plain_listings=bool(about.get("plain_listings", "strategy" not in about)))
     return rlm, replace(request, earlier=earlier_turns(run), actor="user" if is_by_hand(run) else None), changed
 
 

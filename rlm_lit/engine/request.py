@@ -53,6 +53,7 @@ class RunRequest:
     recording: Recording = field(default_factory=Recording)
     earlier: Sequence[Run] = ()  # the runs of its conversation so far
     actor: str | None = None  # "user" if a person writes the cells
+    plain_listings: bool = False  # it repeats a run whose helpers printed a fixed number of rows, with full IRIs
 
 
 def checked_query(query: object) -> str:
@@ -108,6 +109,7 @@ def metadata(run_id: str, request: RunRequest, settings: Settings, kernel: Kerne
     "The whole metadata line."
     asked = {name: getattr(request, name) for name in ("origin", "depth", "query", "tags")}
     asked |= {"actor": request.actor} if request.actor else {}
+    asked |= {"plain_listings": True} if request.plain_listings else {}
     setup, shape = describe_setup(settings.model, request.contents, kernel), request.requirements.shape
     setup["sandbox"]["mode"] = settings.setup.sandbox
     rules = {

@@ -51,7 +51,7 @@ class RunTree:
         settings, contents = self.settings, request.contents
         runner = CallRunner(self.dispatcher, self.caller, settings.sub_model, contents.tools)
         sizes = settings.strategy.output_chars, request.recording.prompt_chars
-        return settings.setup.open(contents, runner, request.seed, *sizes)
+        return settings.setup.open(contents, runner, request.seed, *sizes, plain_listings=request.plain_listings)
 
     def start(self, request: RunRequest, kernel: Kernel) -> RunState:
         "Start a run, and its log."

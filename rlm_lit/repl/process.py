@@ -44,6 +44,7 @@ class Launch:
     allow_read: list[Path] = field(default_factory=list)
     snapshots: bool = field(default_factory=lambda: hasattr(os, "fork"))
     without: list[str] = field(default_factory=list)  # those of `llm_query` and its kin that are not bound
+    plain_listings: bool = False  # helpers print as they did in the logs that name no strategy
 
 
 def environment(launch: Launch, scratch: str) -> dict[str, str]:
@@ -96,6 +97,7 @@ class WorkerProcess:
             "alarm": far_alarm.fileno() if launch.snapshots else None,
             "scratch": scratch,
             "values": len(launch.values),
+            "printing": {"plain": True} if launch.plain_listings else {"chars": launch.output_chars},
             **{name: getattr(launch, name) for name in ("tools", "prompt_chars", "seed", "confine", "without")},
         }
         with far, far_alarm:

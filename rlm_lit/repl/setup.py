@@ -150,6 +150,7 @@ class Setup:
         seed: int,
         output_chars: int = Launch.output_chars,
         chunk_chars: int | None = None,
+        plain_listings: bool = False,
     ) -> Kernel:
         "Start a worker that holds `contents`."
         values = {name: material.value for name, material in contents.variables.items()}
@@ -166,6 +167,7 @@ class Setup:
             confine=self.sandbox != "off",
             allow_read=[path.resolve() for path in self.allow_read],
             without=[*contents.without],
+            plain_listings=plain_listings,
         )
         kernel = Kernel(launch, runner)
         if self.sandbox != "off" and (gaps := ", ".join(part for part in ESSENTIAL if part not in kernel.process.shut)):

@@ -13,6 +13,7 @@ from typing import Any
 from pyoxigraph import BlankNode, Literal, NamedNode
 
 from ..entity import Entity
+from ..listing import scaled
 from .core import Ontology
 from .hierarchy import properties_of
 from .links import edges_to
@@ -30,6 +31,7 @@ from rlm_lit.helpers.ontology.terms import (
     phrases,
     texts,
 )
+from .thesaurus import broader, narrower
 from rlm_lit.helpers.ontology.vocabulary import (
     EQUIVALENT_CLASS,
     OWL,
@@ -53,17 +55,17 @@ class Description(dict[str, Any]):
 
     def __repr__(self) -> str:
         term = Entity(**{field.name: self[field.name] for field in fields(Entity) if field.name in self})
-        lines = [clip(repr(term), 200), *[f"definition: {clip(term.definition, 400)}"] * bool(term.definition)]
+        lines = [clip(repr(term), 200), *[f"definition: {clip(term.definition, scaled(400))}"] * bool(term.definition)]
         lists = {
             key: [item.name if isinstance(item, Entity) else str(item) for item in items]
             for key, items in self.items()
             if isinstance(items, list) and items
         }
-        for width in (600, 400, 300, 200, 150, 110):  # the most generous clipping at which everything fits
-            rest = {key: f"{key}: {clip_list(lists[key], max(width, 300 * (key in _AXIOMS)))}" for key in lists}
-            if len("\n".join([*lines, *rest.values()])) <= 990:
+        for width in map(scaled, (600, 400, 300, 200, 150, 110)):  # the most generous clipping at which everything fits
+            rest = {key: f"{key}: {clip_list(lists[key], max(width, scaled(300) * (key in _AXIOMS)))}" for key in lists}
+            if len("\n".join([*lines, *rest.values()])) <= scaled(990):
                 return "\n".join([*lines, *rest.values()])
-        while len("\n".join([*lines, next(iter(rest.values()))])) <= 860:
+        while len("\n".join([*lines, next(iter(rest.values()))])) <= scaled(860):
             lines.append(rest.pop(next(iter(rest))))
         return "\n".join([*lines, f"more keys: {clip_list(list(rest), 100)}"])
 
@@ -81,7 +83,9 @@ _PLAIN_TYPES = ("owl:NamedIndividual", "owl:Class", "rdfs:Class", "rdf:Property"
 def _other_facts(ont: Ontology, node: NamedNode, term: Entity) -> dict[str, list[str]]:
     "The facts that have no key of their own, links and short values before prose."
     covered = {TYPE, *_PARENTS, *_SAME, *_ENDS.values(), _DISJOINT}
-    covered.update(*(ont.roles[role] for role in ("label", "synonym", "deprecated", "replacement")))
+    covered.update(
+        *(ont.roles[role] for role in ("label", "synonym", "deprecated", "replacement", "broader", "narrower"))
+    )
     facts = defaultdict(list)
     for quad in ont.triples(node):
         value = quad.object
@@ -104,7 +108,7 @@ def _references(ont: Ontology, node: NamedNode) -> set[str]:
     return {
         f"{name_of(ont, edge.subject)} {as_phrase(ont, edge.predicate)} {as_phrase(ont, edge.value)}"
         for edge in edges_to(ont, node)
-        if edge.value != node or edge.predicate not in (TYPE, _DISJOINT, *_PARENTS)
+        if edge.value != node or edge.predicate not in (TYPE, _DISJOINT, *_PARENTS, *ont.roles["narrower"])
     }
 
 # %% ../../../nbs/api/helpers/ontology/describe.ipynb #15922c00
@@ -120,13 +124,13 @@ def describe_entity(
     implied = {*_PLAIN_TYPES, f"owl:{term.kind.title().replace(' ', '')}"}
     others = [text for text in texts(ont, node, "label") if text.value != term.label]
     facts = {
-        "parents": entities(ont, parents),
+        "parents": entities(ont, parents + broader(ont, node)),
         "types": [kind for kind in entities(ont, types) if kind.curie not in implied],
         "equivalent_to": phrases(ont, ont.objects(node, *_SAME)),
         "restrictions": phrases(ont, [value for value in parents + types if isinstance(value, BlankNode)]),
         **{key: phrases(ont, ont.objects(node, predicate)) for key, predicate in _ENDS.items()},
         "synonyms": list(dict.fromkeys(text.value for text in texts(ont, node, "synonym"))),
-        "children": entities(ont, ont.subjects(node, *_PARENTS)),
+        "children": entities(ont, ont.subjects(node, *_PARENTS) + narrower(ont, node)),
         "properties": [one for one in applicable if not one.deprecated],
         "instances": entities(ont, ont.subjects(node, TYPE)),
         "disjoint_with": phrases(ont, _disjoint(ont, node)),

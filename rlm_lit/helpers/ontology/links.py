@@ -13,7 +13,7 @@ from typing import NamedTuple
 from pyoxigraph import BlankNode, Literal, NamedNode
 
 from ..entity import Entity
-from ..listing import Listing
+from ..listing import Listing, scaled
 from .core import Ontology
 from .hierarchy import above, below, conditions, walk
 from .loading import as_ontology
@@ -64,7 +64,7 @@ class Link:
     text: str  # The whole statement
 
     def __repr__(self) -> str:
-        return clip(self.text, 200)
+        return clip(self.text, scaled(200))
 
 
 def _link(ont: Ontology, edge: Edge) -> Link:

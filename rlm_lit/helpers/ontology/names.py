@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import cached_property
 
-from pyoxigraph import Literal, NamedNode
+from pyoxigraph import BlankNode, Literal, NamedNode
 
 from .store import TripleStore
 from .terms import deprecated_terms
-from .vocabulary import OBO_LABELS, fold, local_name
+from .vocabulary import LITERAL_FORM, OBO_LABELS, TEXT_OF_NODE, fold, local_name
 
 # %% ../../../nbs/api/helpers/ontology/names.ipynb #f82281cc
 class Column:
@@ -31,7 +31,7 @@ class Column:
         self.texts, self.joined = folded.split("\n"), folded.replace(" ", "").split("\n")
 
     def containing(self, words: list[str]) -> Iterator[tuple[str, str]]:
-        "The IRI and text of each entry that holds all of `as_phrase`."
+        "The IRI and text of each entry that holds all of `words`."
         longest, *others = sorted(words, key=len, reverse=True)
         rows = [row for row, text in enumerate(self.joined) if longest in text]
         for word in others:
@@ -66,8 +66,12 @@ def _grade(words: list[str], text: str) -> Grade:
 def _literals(ont: TripleStore, role: str) -> Iterator[tuple[str, str]]:
     for predicate in ont.roles[role]:
         for quad in ont.triples(None, predicate):
-            if isinstance(term := quad.subject, NamedNode) and isinstance(text := quad.object, Literal):
-                yield term.value, text.value
+            if isinstance(term := quad.subject, NamedNode):
+                if isinstance(given := quad.object, Literal):
+                    yield term.value, given.value
+                elif isinstance(given, NamedNode | BlankNode):
+                    forms = ont.objects(given, *TEXT_OF_NODE)
+                    yield from ((term.value, text.value) for text in forms if isinstance(text, Literal))
 
 
 class NameIndex:
@@ -77,6 +81,7 @@ class NameIndex:
         nodes = "{ SELECT DISTINCT ?node { { ?node ?p ?o } UNION { ?s ?p ?node } } } FILTER(isIRI(?node))"
         iris = {row[0].value for row in ont.select(f"SELECT ?node {{ {nodes} }}")}
         iris.update(predicate.value for predicate in ont.predicates)
+        iris -= {row[0].value for row in ont.select(f"SELECT ?label {{ ?label {LITERAL_FORM} ?text }}")}
         self.names = [
             Column([*_literals(ont, "label"), *(pair for pair in OBO_LABELS.items() if pair[0] in iris)]),
             Column((iri, local_name(iri)) for iri in iris),
@@ -86,7 +91,7 @@ class NameIndex:
         self.deprecated = {node.value for node in deprecated_terms(ont)}
 
     def named(self, words: list[str]) -> dict[str, Score]:
-        "The score of each term that has all of `as_phrase` in one of its names."
+        "The score of each term that has all of `words` in one of its names."
         scores: dict[str, Score] = {}
         for preference, column in enumerate(self.names):
             for iri, text in column.containing(words):
@@ -96,7 +101,7 @@ class NameIndex:
         return scores
 
     def defined(self, words: list[str]) -> dict[str, Score]:
-        "The score of each term that has all of `as_phrase` in its definition."
+        "The score of each term that has all of `words` in its definition."
         rows = list(self.definitions.containing(words))
         for word in filter(str.isascii, words):  # some scripts put no space between words
             rows = [row for row in rows if f" {word}" in f" {row[1]}"]

@@ -18,7 +18,7 @@ from pyoxigraph import NamedNode
 
 from ...errors import InputError
 from ..entity import Entity
-from ..listing import Listing
+from ..listing import Listing, scaled
 from .core import Ontology
 from .loading import as_ontology
 from .names import Grade, NameIndex, Score
@@ -80,15 +80,13 @@ class Hits(Listing[Entity]):
     "Search results, which print with their definitions."
 
     def __repr__(self) -> str:
-        lines: list[str] = []
+        self.noun, lines = "match", list[str]()
         for hit in self:
-            line = f"{hit!r} {clip(hit.definition, 60 if lines else 300)}".rstrip()
-            if len("\n".join([*lines, line])) > min(850, 960 - len(self.note)) and lines:
+            line = f"{hit!r} {clip(hit.definition, scaled(60 if lines else 300))}".rstrip()
+            if len("\n".join([*lines, line])) > min(scaled(850), scaled(960) - len(self.note)) and lines:
                 break
             lines.append(line)
-        count = f"{len(self):,} match{'' if len(self) == 1 else 'es'}"
-        count += f", the first {len(lines)}" if len(lines) < len(self) else ""
-        return "\n".join([count + (":" if self else ""), *lines, self.note]).rstrip()
+        return self._with_count(lines)
 
 # %% ../../../nbs/api/helpers/ontology/search.ipynb #c028aaf7
 def _axioms(ont: Ontology, term: Entity) -> list[str]:

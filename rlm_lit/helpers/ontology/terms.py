@@ -20,8 +20,10 @@ from rlm_lit.helpers.ontology.vocabulary import (
     OWL,
     RDF,
     RDFS,
+    SKOS,
     SUBCLASS_OF,
     SUBPROPERTY_OF,
+    TEXT_OF_NODE,
     TYPE,
     XSD,
     local_name,
@@ -43,7 +45,8 @@ def texts(ont: TripleStore, node: Node, role: str) -> list[Literal]:
     found = [
         (_language_rank(ont, value), preference, value.value, value.language or "", value)
         for preference, predicate in enumerate(ont.roles[role])
-        for value in ont.objects(node, predicate)
+        for given in ont.objects(node, predicate)
+        for value in (ont.objects(given, *TEXT_OF_NODE) if isinstance(given, NamedNode | BlankNode) else [given])
         if isinstance(value, Literal) and value.value.strip()
     ]
     return [entry[-1] for entry in sorted(found, key=lambda entry: entry[:-1])]
@@ -71,6 +74,8 @@ _KINDS = {
     OWL + "AnnotationProperty": "annotation property",
     RDF + "Property": "property",
     RDFS + "Datatype": "datatype",
+    SKOS + "Concept": "concept",
+    SKOS + "ConceptScheme": "concept scheme",
     OWL + "Ontology": "ontology",
 }
 

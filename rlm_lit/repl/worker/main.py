@@ -20,6 +20,7 @@ from queue import SimpleQueue
 from types import FunctionType
 from typing import Any
 
+from ...helpers.listing import printing
 from ..channel import LONGEST_MESSAGE, Channel
 from ..transfer import bind, receive_text
 from ..values import encode
@@ -152,6 +153,7 @@ def main(settings: dict[str, Any]) -> None:
     channel = Channel(socket.socket(fileno=settings["channel"]))
     snapshots = Snapshots(socket.socket(fileno=settings["alarm"])) if settings["alarm"] else None
     channel.write(json.dumps({"shut": _prepare(settings), "pid": os.getpid()}).encode())
+    vars(printing).update(settings["printing"])
     values = _unpack(channel, settings["values"])
     worker = Worker(Link(channel), values, settings)
     del values  # so that a cell can free a variable
