@@ -39,6 +39,7 @@ website:
           - guides/analysis.ipynb
           - guides/other_logs.ipynb
           - guides/experiments.ipynb
+          - guides/variants.ipynb
           - guides/agents.ipynb
       - section: Reference
         contents:
