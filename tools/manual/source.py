@@ -164,10 +164,11 @@ def _class(cls: type, node: ast.ClassDef) -> Definition:
         source, constructor = members.get("__new__") or (None, None)
     if source and isinstance(constructor, Function):
         arguments = source.arguments(constructor, is_method=True)
-    elif is_dataclass(cls) or issubclass(cls, tuple):
-        parameters = inspect.signature(cls).parameters
-        arguments = [fields[name] for name in parameters]
-        by_position = sum(each.kind != each.KEYWORD_ONLY for each in parameters.values())
+    elif is_dataclass(cls) or hasattr(cls, "_fields"):  # or a NamedTuple
+        generated = getattr(cls, "__init__" if is_dataclass(cls) else "__new__")
+        _, *parameters = inspect.signature(generated).parameters.values()
+        arguments = [fields[each.name] for each in parameters]
+        by_position = sum(each.kind != each.KEYWORD_ONLY for each in parameters)
         if by_position < len(arguments):
             arguments.insert(by_position, Argument("*"))
 
