@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 import rdflib
-from pyoxigraph import DefaultGraph, RdfFormat
+from pyoxigraph import DefaultGraph, NamedNode, RdfFormat
 from rdflib.compare import isomorphic
 
 from rlm_lit.errors import InputError
-from rlm_lit.helpers.ontology import describe_entity, load_ontology, search_by_label, sparql, superclasses
+from rlm_lit.helpers.ontology import describe_entity, instances, load_ontology, search_by_label, sparql, superclasses
 
 DATA = Path(__file__).parent / "data/ontologies"
 OBSERVATORY = Path(__file__).parents[1] / "logs/examples/inputs/observatory.ttl"
@@ -63,7 +63,7 @@ def test_xml_keeps_its_declared_encoding_entities_and_prefixes(tmp_path):
         ("a.ttl", "<urn:a> <urn:b> 1 .\n<urn:a> b 2 .", ", line 2: not valid Turtle"),
         ("a.ttl", b'\n\n<urn:a> <urn:b> "\xe9" .', ", line 3: the text is not UTF-8"),
         ("a.rdf", RDF_XML + '<e:A rdf:about="urn:a"/>', ", line 2: not valid XML"),
-        ("a.rdf", RDF_XML + '\n<e:A rdf:about="urn:a b"/>\n\n</rdf:RDF>', ", line 3: not valid RDF/XML"),
+        ("a.rdf", RDF_XML + '\n<e:A rdf:about="urn:a b"/>\n\n</rdf:RDF>', ", line 3: <urn:a b> is not valid RDF"),
         ("a.jsonld", '{"@id": "urn:a",\n"urn:b"}', ", line 2: not valid JSON-LD"),
         ("a.ofn", "Ontology(\nDeclaration(Clas(<urn:a>))\n)", ", line 2: not valid OWL functional"),
         ("a.owx", f'<Ontology xmlns="{OWL}">\n<Declaration><Clas IRI="a"/></Declaration></Ontology>', ", line 2"),
@@ -76,7 +76,7 @@ def test_xml_keeps_its_declared_encoding_entities_and_prefixes(tmp_path):
 )
 def test_bad_file_is_named_in_one_line(tmp_path, name, content, message):
     with pytest.raises(InputError) as caught:
-        load_ontology(write(tmp_path / name, content))
+        load_ontology(write(tmp_path / name, content), strict=True)
     assert name + message in str(caught.value) and "\n" not in str(caught.value)
 
 
@@ -183,3 +183,105 @@ def test_obo_pasted_from_a_web_page(tmp_path):
         write(tmp_path / "a.obo", (DATA / "optics.obo").read_text().replace("def: ", "def:\xa0").rstrip())
     )
     assert len(ont) == len(load_ontology(DATA / "optics.obo"))
+
+
+def in_xml(flaw):
+    return f'{RDF_XML}<e:A rdf:about="urn:a"/>\n{flaw}\n<e:A rdf:about="urn:z"/></rdf:RDF>'
+
+
+def in_turtle(flaw):
+    return f"@prefix e: <urn:e:> .\n<urn:a> a e:A .\n{flaw}\n<urn:z> a e:A ."
+
+
+def in_json(flaw):
+    first, last = (f'{{"@id": "urn:{name}", "@type": "urn:e:A", "comment": "no term"}}' for name in "az")
+    return f"[\n{first},\n{flaw},\n{last}]"
+
+
+def in_functional(flaw):
+    return f"Ontology(\nClassAssertion(<urn:e:A> <urn:a>)\n{flaw}\nClassAssertion(<urn:e:A> <urn:z>)\n)"
+
+
+def in_owl_xml(flaw):
+    first, last = (
+        f'<ClassAssertion><Class IRI="urn:e:A"/><NamedIndividual IRI="urn:{name}"/></ClassAssertion>' for name in "az"
+    )
+    return f'<Ontology xmlns="{OWL}">\n{first}\n{flaw}\n{last}</Ontology>'
+
+
+@pytest.mark.parametrize(
+    ("content", "value"),
+    [
+        (in_turtle("e:m e:p <urn:x y> ."), "<urn:x%20y>"),
+        (in_turtle("e:m e:p <urn:100%|a#b#c> ."), "<urn:100%25%7Ca#b%23c>"),
+        (in_turtle('e:m e:p "@x_y"@en_GB .'), '"@x_y"@en-gb'),
+        (in_turtle('e:m e:p "x"@britishenglish .'), '"x"'),
+        (in_turtle('e:m e:p "x"^^<urn:a type> .'), '"x"^^<urn:a%20type>'),
+        (in_turtle("e:m e:p undeclared:x ."), None),
+        (in_turtle("e:m e:p <http://host:port/> ."), None),
+        (in_xml('<e:B rdf:about="urn:e:m"><e:p rdf:resource="urn:x y "/></e:B>'), "<urn:x%20y>"),
+        (in_xml('<e:B rdf:about="urn:e:m"><e:p xml:lang="en_GB">x</e:p></e:B>'), '"x"@en-gb'),
+        (in_xml('<e:B rdf:ID="1 m"><e:p>x</e:p></e:B>'), None),
+        (in_xml('<e:B rdf:about="urn:e:m"><e:p>x</e:p>stray text</e:B>'), None),
+        (in_json('{"@id": "urn:e:m", "urn:e:p": {"@id": "urn:x y"}}'), "<urn:x%20y>"),
+        (in_json('{"@id": "urn:e:m", "urn:e:p": {"@value": "x", "@language": "en_GB"}}'), '"x"@en-gb'),
+        (in_functional("Declaration(Class(<urn:x y>))"), None),
+        (in_owl_xml('<Declaration><Clas IRI="urn:x"/></Declaration>'), None),
+    ],
+)
+def test_one_flaw_is_mended_or_skipped_with_its_line(tmp_path, content, value):
+    with pytest.warns(UserWarning, match="a.owl, line 3: "):
+        ont = load_ontology(write(tmp_path / "a.owl", content))
+    assert [term.uri for term in instances(ont, "urn:e:A")] == ["urn:a", "urn:z"]
+    assert [str(quad.object) for quad in ont.triples(None, NamedNode("urn:e:p"))] == [value] * bool(value)
+    assert [(flaw.line, flaw.mended is None) for flaw in ont.flaws] == [(3, value is None)]
+    assert "Flaws in the source" in ont.overview() and pickle.loads(pickle.dumps(ont)).flaws == ont.flaws
+
+
+@pytest.mark.parametrize(
+    ("header", "clause", "kept"),
+    [
+        ("", 'xref: PARTS LIST:12-3 "catalogue"', "PARTS LIST:12-3"),
+        ("", 'synonym: "speculum" []', "speculum"),
+        ("", "creation_date: 2020-01-31 10:00:00", "2020-01-31T10:00:00"),
+        ("", "creation_date: last spring", None),
+        ("", 'def: "a "quoted" word" []', None),
+        ("date: 2020-01-31", "", None),
+    ],
+)
+def test_flawed_obo_clause(tmp_path, header, clause, kept):
+    text = f"format-version: 1.2\n{header}\n[Term]\nid: A:1\n{clause}\nname: mirror\nis_a: A:2\nis_obsolete: false\n"
+    with pytest.warns(UserWarning, match="not valid OBO"):
+        ont = load_ontology(write(tmp_path / "a.obo", text))
+    assert [term.curie for term in superclasses(ont, "mirror")] == ["A:2"]
+    assert [(flaw.line, flaw.mended is None) for flaw in ont.flaws] == [(2 if header else 5, kept is None)]
+    assert kept is None or kept in {quad.object.value for quad in ont.triples()}
+
+
+def test_xml_that_is_valid_but_unusual_has_no_flaw(tmp_path):
+    entities = """<!-- it's > all --><!ENTITY e 'urn:e:'>\n<!ENTITY star "&e;Star"><!ENTITY says 'a "b"'>"""
+    body = '<rdf:Description rdf:about="&star;" e:p="&says;"><e:q xml:lang=""><![CDATA[&e;]]></e:q></rdf:Description>'
+    ont = load_ontology(
+        write(tmp_path / "a.rdf", f"<!DOCTYPE rdf:RDF [{entities}]>{RDF_XML}{body}</rdf:RDF>"), strict=True
+    )
+    assert sparql(ont, "SELECT * { e:Star e:p ?p ; e:q ?q }") == [{"p": 'a "b"', "q": "&e;"}]
+
+
+@pytest.mark.parametrize(
+    ("around", "opening", "inmost", "closing"),
+    [
+        ('{"@id": "urn:a", "urn:p": %s}', '{"urn:p":', '"]}"', "}"),
+        ("<urn:a> <urn:p> %s .", "<<( <urn:a> <urn:p> ", "1", " )>>"),
+        ("Ontology(SubClassOf(<urn:a> %s))", "ObjectComplementOf(", "<urn:b>", ")"),
+        (
+            in_owl_xml('<SubClassOf><Class IRI="urn:a"/>%s</SubClassOf>'),
+            "<ObjectComplementOf>",
+            '<Class IRI="urn:b"/>',
+            "</ObjectComplementOf>",
+        ),
+    ],
+)
+def test_deep_nesting_is_refused(tmp_path, around, opening, inmost, closing):
+    assert len(load_ontology(write(tmp_path / "a.owl", around % (opening * 190 + inmost + closing * 190))))
+    with pytest.raises(InputError, match="nested more than 200"):
+        load_ontology(write(tmp_path / "a.owl", around % (opening * 20_000 + inmost + closing * 20_000)))

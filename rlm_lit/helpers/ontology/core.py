@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING
 
 from pyoxigraph import Literal, Store
 
+from ..listing import Listing
+from .flaws import Flaw
 from .names import NameIndex
 from .overview import fit_lists, summarize, title_of
 from .store import TripleStore
@@ -34,10 +36,12 @@ class Ontology(TripleStore):
         imported_triples: int = 0,  # How many triples came from imports
         imported_terms: Sequence[str] = (),  # The IRIs that only imports describe
         note: str = "",  # A remark to print under the overview
+        flaws: Sequence[Flaw] = (),  # What was mended or skipped in the sources
     ) -> None:
         super().__init__(store, prefixes, language)
         self.sources, self.missing_imports = list(sources), list(missing_imports)
         self.imported_triples, self.imported_terms, self.note = imported_triples, list(imported_terms), note
+        self.flaws = Listing(flaws, "flaw")
 
     def __len__(self) -> int:
         return sum(self.predicates.values()) - self.imported_triples
@@ -62,6 +66,9 @@ class Ontology(TripleStore):
         title = f' "{title}"' if (title := title_of(self)) else ""
         imported = f" and {self.imported_triples:,} imported" if self.imported_triples else ""
         headline = f"Ontology{title}: {len(self):,} triples{imported}, {counts}"
+        if self.flaws:
+            skipped = sum(bool(flaw.skipped) for flaw in self.flaws)
+            headline += f"\nFlaws in the source: {len(self.flaws) - skipped:,} mended, {skipped:,} skipped (see .flaws)"
         return fit_lists(headline, lists | {"Imports not loaded": self.missing_imports}, max_chars)
 
     @cached_property

@@ -8,22 +8,32 @@ __all__ = ['syntax_of', 'Document']
 # %% ../../../nbs/api/helpers/ontology/formats.ipynb #7abe051a
 import gzip
 import hashlib
-import io
 import json
 import re
 import zlib
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import PurePath
 from typing import Any
 from urllib.parse import quote
-from xml.parsers import expat
 
 from pyoxigraph import Quad, RdfFormat, parse
 
 from ...errors import InputError
+from rlm_lit.helpers.ontology.flaws import (
+    IRI_OR_COMMENT,
+    STRING,
+    Flaw,
+    Lines,
+    hyphenate_tags,
+    line_of,
+    reason_of,
+    sound_quads,
+)
+from .markup import checked_xml, top_elements
+from .obo import sound_obo
 from .store import number_blank_nodes
 from .vocabulary import clip
 from ...readers.plain_text import suffix_of
@@ -69,37 +79,37 @@ def _decode(data: bytes, name: str) -> str:
         raise InputError(f"{name}, line {line}: the text is not UTF-8. Save the file as UTF-8.") from None
     return re.sub(r"\A<\?xml\s[^>\n]*>", "", text.replace("\r\n", "\n").replace("\r", "\n"))  # already decoded
 
-# %% ../../../nbs/api/helpers/ontology/formats.ipynb #c73c440a
-def _check_xml(text: str, name: str) -> dict[str, str]:
-    "The namespaces that an XML document declares."
-    parser, prefixes = expat.ParserCreate("utf-8", " "), dict[str, str]()
-
-    def refuse_external(entity: str, is_parameter: bool, value: str | None, *details: str | None) -> None:
-        if value is None:
-            where = f"{name}, line {parser.CurrentLineNumber}"
-            raise InputError(f"{where}: the external entity {entity!r} is not fetched. Write its value into the file.")
-
-    parser.EntityDeclHandler = refuse_external
-    parser.StartNamespaceDeclHandler = lambda prefix, iri: prefixes.setdefault(prefix or "", iri or "")
-    try:
-        parser.Parse(text, True)
-    except expat.ExpatError as error:
-        raise _invalid(name, error.lineno, "XML", expat.ErrorString(error.code)) from None
-    return prefixes
+# %% ../../../nbs/api/helpers/ontology/formats.ipynb #19c836dc
+_DEEPEST = 200
+_BRACKETS = {"JSON-LD": (r"[\[{]", r"[\]}]"), "OWL functional syntax": (r"\(", r"\)")}
 
 
-def _invalid(name: str, line: int | None, syntax: str, reason: str) -> InputError:
-    where = f"{name}, line {line}" if line else name
-    return InputError(f"{where}: not valid {syntax} ({clip(reason, 160)}). Correct the file.")
+def _depth(text: str, syntax: str) -> int:
+    if "XML" in syntax:
+        recurses = syntax in _OWL or re.search(r"parseType\s*=\s*.Triple", text)
+        return max((element.depth for element in top_elements(text.encode())), default=0) if recurses else 0
+    opening, closing = _BRACKETS.get(syntax, ("<<", ">>"))
+    if syntax == "OBO" or len(re.findall(opening, text)) <= _DEEPEST:
+        return 0
+    skipped = r'"(?:[^"\\]|\\.)*+"' if syntax in _BRACKETS else STRING
+    tokens = re.findall(rf"({opening})|({closing})|{skipped}|{IRI_OR_COMMENT}", text)
+    steps = (bool(opens) - bool(closes) for opens, closes in tokens)
+    return max(accumulate(steps, lambda depth, step: max(depth + step, 0)))
 
-# %% ../../../nbs/api/helpers/ontology/formats.ipynb #2f7c7a11
+# %% ../../../nbs/api/helpers/ontology/formats.ipynb #74f506b9
+class _Stopped(Exception):
+    "A parser cannot go on."
+
+    def __init__(self, line: int | None, reason: str) -> None:
+        self.line, self.reason = line, clip(reason, 160)
+
+
 def _owl_to_rdf(text: str, name: str, syntax: str) -> tuple[str, dict[str, str]]:
     import pyhornedowl
 
     # OBO may leave this header out, but without it the converter drops the imports.
     unnamed = syntax == "OBO" and not re.search(r"(?m)^ontology:", text)
     text = f"ontology: {quote(PurePath(name).name.partition('.')[0])}\n{text}" if unnamed else text
-    text = text.replace("\xa0", " ") if syntax == "OBO" else text  # or the converter skips the line in silence
     try:
         owl = pyhornedowl.open_ontology_from_string(text.rstrip() + "\n", _OWL[syntax])
         return owl.save_to_string("rdf"), dict(iter(owl.prefix_mapping))
@@ -107,31 +117,52 @@ def _owl_to_rdf(text: str, name: str, syntax: str) -> tuple[str, dict[str, str]]
         position = re.search(r"Byte(?:Position|Span)\((\d+)", str(error))
         line = text.encode().count(b"\n", 0, int(position[1])) + 1 - unnamed if position else None
         reason = re.search(r'positives: \[(.*?)\]|"(.*?)"', str(error))
-        raise _invalid(name, line, syntax, (reason[2] or f"expected {reason[1]}") if reason else str(error)) from None
+        raise _Stopped(line, (reason[2] or f"expected {reason[1]}") if reason else str(error)) from None
 
 
-class _Lines(io.BytesIO):
-    "Bytes that are handed out one line at a time."
+def _parse_to_end(text: str, syntax: RdfFormat, base: str) -> None:
+    lines = Lines(text.encode())
+    try:
+        deque(parse(lines, syntax, base_iri=base, lenient=True), maxlen=0)
+    except SyntaxError as error:
+        raise _Stopped(error.lineno or lines.line, reason_of(error)) from None
 
-    def read(self, size: int | None = -1) -> bytes:
-        return self.readline(size)
 
+def _is_valid(text: str, syntax: RdfFormat, base: str) -> bool:
+    try:
+        deque(parse(text, syntax, base_iri=base), maxlen=0)
+    except SyntaxError:
+        return False
+    return syntax != RdfFormat.JSON_LD  # whose strict parser drops a bad IRI or tag in silence
 
-def _failing_line(text: str, syntax: RdfFormat, base: str) -> int:
-    lines = _Lines(text.encode())
-    with suppress(SyntaxError):
-        deque(parse(lines, syntax, base_iri=base), maxlen=0)
-    return lines.getvalue().count(b"\n", 0, lines.tell() - 1) + 1
+# %% ../../../nbs/api/helpers/ontology/formats.ipynb #7920f275
+def _without_line(text: str, syntax: str, line: int) -> tuple[str, str] | None:
+    "`text` without the parts that touch `line`, and what to call them."
+    if "XML" in syntax:
+        data = text.encode()
+        if not (parts := [part for part in top_elements(data) if part.first_line <= line <= part.last_line]):
+            return None
+        first, last = parts[0], parts[-1]
+        blanked = data[: first.start] + b"\n" * data.count(b"\n", first.start, last.end) + data[last.end :]
+        return blanked.decode(), f"the XML from line {first.first_line} to line {last.last_line}"
+    lines = text.split("\n")
+    axiom = "".join(lines[line - 1 : line])
+    is_whole = re.fullmatch(r"[A-Z]\w+\(.*\)\s*", axiom) and axiom.count("(") == axiom.count(")")
+    return ("\n".join([*lines[: line - 1], "", *lines[line:]]), "the axiom") if is_whole else None
 
 # %% ../../../nbs/api/helpers/ontology/formats.ipynb #f8c24ddb
+_MOST_RESTARTS = 20
+
+
 @dataclass
 class Document:
-    "The bytes of one file. `prefixes` is filled as it is read."
+    "The bytes of one file. `prefixes` and `flaws` are filled as it is read."
 
     data: bytes = field(repr=False)
     name: str
     base: str  # what relative IRIs are relative to
     prefixes: dict[str, str] = field(default_factory=dict)
+    flaws: list[Flaw] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[Quad]:
         text = _decode(self.data, self.name)
@@ -140,17 +171,61 @@ class Document:
             raise InputError(f"{self.name} is a web page, not an ontology. Download the raw file.")
         if not text or text.isspace():
             return
+        self.flaws.clear()
         if "XML" in syntax:
-            self.prefixes |= _check_xml(text, self.name)
-        if syntax in _OWL:
-            text, self.prefixes = _owl_to_rdf(text, self.name, syntax)
-        parser = parse(text, _RDF.get(syntax, RdfFormat.RDF_XML), base_iri=self.base)
-        try:
-            yield from number_blank_nodes(parser, scope)
-        except SyntaxError as error:
-            if "remote context" in error.msg:
-                cure = "Paste it into the file."
-                raise InputError(f"{self.name} names a remote @context, which is not fetched. {cure}") from None
-            line = None if syntax in _OWL else error.lineno or _failing_line(text, _RDF[syntax], self.base)
-            raise _invalid(self.name, line, syntax, re.sub(r"^Parser error [^:]*: ", "", error.msg)) from None
+            text, prefixes = checked_xml(text, self.name)
+            self.prefixes |= prefixes
+        if _depth(text, syntax) > _DEEPEST:
+            raise InputError(f"{self.name} is nested more than {_DEEPEST} levels deep. Save it flat, as N-Triples.")
+        if syntax == "OBO":
+            text = sound_obo(text.replace("\xa0", " "), self._report)
+        count = 0
+        for quad in number_blank_nodes(self._quads(text, syntax), scope):
+            count += 1
+            yield quad
+        self.flaws[:] = sorted(dict.fromkeys(self.flaws), key=lambda flaw: flaw.line or 0)
+        skipped = [flaw for flaw in self.flaws if flaw.skipped]
+        if len(skipped) > count:  # more fault than content: this is some other kind of file
+            raise InputError(f"{skipped[0].place}: {skipped[0].problem}. Correct the file.")
+
+    def _report(self, line: int | None, problem: str, skipped: str | None = None, mended: str | None = None) -> None:
+        self.flaws.append(Flaw(self.name, line, problem, skipped, mended))
+
+    def _quads(self, source: str, syntax: str) -> Iterator[Quad]:
+        rdf_format = _RDF.get(syntax, RdfFormat.RDF_XML)
+        text = self._readable(source, syntax) if syntax in _OWL else source
+        if _is_valid(text, rdf_format, self.base):
+            yield from (parser := parse(text, rdf_format, base_iri=self.base))
+        else:
+            if syntax in ("RDF/XML", "JSON-LD"):
+                text = self._readable(text, syntax)
+            elif syntax not in _OWL:
+                text = hyphenate_tags(text, self._report)
+            parser = parse(lines := Lines(text.encode()), rdf_format, base_iri=self.base, lenient=True)
+            # These give a triple long after its line was read, so the term is looked up in the text.
+            is_late = syntax in (*_OWL, "JSON-LD")
+            locate = (lambda part: line_of(source, part)) if is_late else (lambda part: lines.line)
+            yield from sound_quads(parser, syntax, locate, self._report)
         self.prefixes |= parser.prefixes
+
+    def _readable(self, text: str, syntax: str) -> str:
+        "`text` as RDF that a lenient parser reads to the end."
+        restarts = 0
+        while True:
+            try:
+                if syntax in _OWL:
+                    text, prefixes = _owl_to_rdf(text, self.name, syntax)
+                    self.prefixes |= prefixes
+                else:
+                    _parse_to_end(text, _RDF[syntax], self.base)
+                return text
+            except _Stopped as stop:
+                if "remote context" in stop.reason:
+                    cure = "Paste it into the file."
+                    raise InputError(f"{self.name} names a remote @context, which is not fetched. {cure}") from None
+                flaw = Flaw(self.name, stop.line, f"not valid {syntax} ({stop.reason})")
+            rest = flaw.line and restarts < _MOST_RESTARTS and _without_line(text, syntax, flaw.line)
+            if not rest:
+                raise InputError(f"{flaw.place}: {flaw.problem}. Correct the file.")
+            self._report(flaw.line, flaw.problem, skipped=rest[1])
+            text, restarts = rest[0], restarts + 1

@@ -9,6 +9,7 @@ __all__ = ['load_ontology', 'as_ontology']
 import os
 import re
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -23,11 +24,13 @@ from pyoxigraph import NamedNode, Quad, Store
 
 from ...errors import InputError
 from .core import Ontology
+from .flaws import Flaw
 from .formats import Document
 from .store import TripleStore, fill, number_blank_nodes
 from .vocabulary import OWL, TYPE, local_name
 from .web import public_url, request
 from ...readers.plain_text import ONTOLOGY_SUFFIXES, suffix_of
+from ...utils.strings import printable
 
 # %% ../../../nbs/api/helpers/ontology/loading.ipynb #d9a8e91c
 def _read(path: Path, folder: Path) -> Document:
@@ -93,6 +96,7 @@ class _Loader:
         self.imports: dict[str, Path | None] = {}  # each import, and the folder of the file that asked for it
         self.found: set[str] = set()
         self.paths: set[Path] = set()
+        self.flaws: list[Flaw] = []
 
     def add(self, quads: Iterable[Quad], prefixes: dict[str, str], name: str, folder: Path | None = None) -> None:
         fill(self.store, quads)  # reading a document fills its prefixes
@@ -104,15 +108,20 @@ class _Loader:
             if isinstance(quad.object, NamedNode):
                 self.imports.setdefault(quad.object.value, folder)
 
+    def add_document(self, document: Document, folder: Path | None = None) -> None:
+        self.add(document, document.prefixes, document.name, folder)
+        self.flaws += document.flaws
+
     def add_file(self, path: Path, folder: Path) -> None:
         document = _read(path, folder)
         if path.resolve() not in self.paths:
             self.paths.add(path.resolve())
-            self.add(document, document.prefixes, document.name, path.parent)
+            self.add_document(document, path.parent)
 
     def add_source(self, source: Any) -> None:
         if isinstance(source, Ontology):
             self.add(number_blank_nodes(source.store, source.sha256[:8]), source.prefixes, "an Ontology")
+            self.flaws += source.flaws
         elif _is_rdflib(source):
             from rlm_lit.helpers.ontology.view import quads_of
 
@@ -120,7 +129,7 @@ class _Loader:
             self.add(number_blank_nodes(quads_of(source), f"g{len(self.sources)}"), prefixes, "an rdflib graph")
         elif isinstance(source, str) and re.match(r"(?i)https?://", source):
             document = Document(request(source, _ACCEPT)[0], public_url(source), quote(public_url(source), safe="%/:"))
-            self.add(document, document.prefixes, document.name)
+            self.add_document(document)
         elif not isinstance(source, str | os.PathLike):
             raise InputError(f"A {type(source).__name__} is not an ontology. Give a path, a URL or an rdflib graph.")
         elif (path := Path(source).expanduser()).is_dir():
@@ -162,6 +171,7 @@ def _is_rdflib(value: Any) -> bool:
 def load_ontology(
     *sources: Any,  # Paths of files or folders, URLs, rdflib graphs or other ontologies
     language: str = "en",  # The preferred language of labels, as a tag such as "de"
+    strict: bool = False,  # Refuse a file with a flaw, where it would be mended or skipped with a warning
 ) -> Ontology:
     "Load files, folders, URLs or rdflib graphs as one ontology, labelled in `language` where it can be."
     if not sources:
@@ -178,6 +188,12 @@ def load_ontology(
     for path, folder in loader.imported_files():
         described = described or _subjects(own)
         loader.add_file(path, folder)
+    if loader.flaws:
+        first = loader.flaws[0]
+        if strict:
+            raise InputError(f"{first.place}: {first.problem}. Correct the file.")
+        more = f" The ontology's .flaws has {len(loader.flaws) - 1:,} more." if loader.flaws[1:] else ""
+        warnings.warn(printable(f"{first!r}.{more}"), stacklevel=2)
     whole = loader.merge_graphs() if described else own
     ont = Ontology(
         loader.store,
@@ -187,6 +203,7 @@ def load_ontology(
         missing_imports=loader.missing(),
         imported_triples=sum(whole.predicates.values()) - size,
         imported_terms=sorted(_subjects(whole) - described) if described else (),
+        flaws=loader.flaws,
     )
     ont.predicates = whole.predicates  # already counted
     return ont
