@@ -231,7 +231,9 @@ website:
           - api/repl/worker/confine.ipynb
           - api/repl/worker/main.ipynb
           - api/repl/worker/namespace.ipynb
+          - api/repl/worker/refusals.ipynb
           - api/repl/worker/requests.ipynb
+          - api/repl/worker/seeds.ipynb
           - api/repl/worker/snapshots.ipynb
       - section: strategy
         contents:
@@ -246,6 +248,7 @@ website:
         contents:
         - api/utils/code_hash.ipynb
         - api/utils/console.ipynb
+        - api/utils/imports.ipynb
         - api/utils/keys.ipynb
         - api/utils/output_types.ipynb
         - api/utils/spans.ipynb

@@ -67,7 +67,7 @@ class RLM:
         output_type: Any = None,  # A type that `run.value` must have
         cite: bool = False,  # Require quotes, and check them against the material
         tags: Mapping[str, Any] | None = None,  # Kept in the log
-        seed: int = 0,  # Of `random` and of hash order in the REPL
+        seed: int = 0,  # Of `random`, NumPy and hash order in the REPL
     ) -> Run:
         "Answer `query`. A limit returns a `Run`; a bad setup or a dead provider raises `RLMError`."
         return RunTree(
@@ -83,7 +83,7 @@ class RLM:
         output_type: Any = None,  # A type that `run.value` must have
         cite: bool = False,  # Require quotes, and check them against the material
         tags: Mapping[str, Any] | None = None,  # Kept in the log
-        seed: int = 0,  # Of `random` and of hash order in the REPL
+        seed: int = 0,  # Of `random`, NumPy and hash order in the REPL
     ) -> Run:
         "`run`, as a coroutine. Cancelling it stops the run."
         import asyncio
@@ -122,7 +122,7 @@ class RLM:
         *,
         variables: Mapping[str, Any] | None = None,  # Further names to bind
         tags: Mapping[str, Any] | None = None,  # Kept in the log of every question
-        seed: int = 0,  # Of `random` and of hash order in the REPL
+        seed: int = 0,  # Of `random`, NumPy and hash order in the REPL
     ) -> Conversation:
         "Open a REPL on `context` that keeps its variables and history from one question to the next."
         return Conversation(RunTree(self, self._request("", context, variables, None, False, tags, seed), lazy=True))

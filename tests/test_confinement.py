@@ -105,6 +105,43 @@ FINAL(pandas.read_csv('a.csv').a.sum())"""
     assert attempt(code).final_answer == "6"
 
 
+def test_harmless_library_calls_work():
+    code = """import getpass, mimetypes, zoneinfo, concurrent.futures, multiprocessing.dummy
+print(mimetypes.guess_type('a.csv')[0], getpass.getuser(), zoneinfo.ZoneInfo('Europe/Paris'))
+print(*concurrent.futures.ThreadPoolExecutor(2).map(len, ['a']), multiprocessing.dummy.Pool(2).map(len, ['ab']))"""
+    assert attempt(code).stdout == "text/csv rlm_lit Europe/Paris\n1 [2]\n"
+
+
+def test_a_refusal_says_what_was_refused_and_what_to_do(canary):
+    with socket.create_server(("127.0.0.1", 0)) as listener, REPL(sandbox="require") as repl:
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        notes = {
+            f"open({str(canary)!r})": "current folder",
+            f"import urllib.request; urllib.request.urlopen({address!r})": "a network connection",
+            "import subprocess; subprocess.run(['true'])": "to start a program",
+            "import os; os.system('true')": "to start a program",
+            "import multiprocessing; multiprocessing.Pool(1)": "ThreadPoolExecutor",
+            "import shutil; open('a', 'w').close(); shutil.copy('a', 'b')": "shutil.copyfile",
+        }
+        for code, note in notes.items():
+            said = repl.execute(code).stderr.splitlines()[-1]
+            assert said.startswith("The sandbox refused") and note in said
+        assert "sandbox" not in repl.execute("open('missing')").stderr
+    assert "sandbox" not in attempt("raise PermissionError(13, 'Denied', 'a')", sandbox="off").stderr
+
+
+def test_a_rollback_names_the_variables_that_lost_their_threads():
+    start = """import concurrent.futures, multiprocessing.pool, threading
+pools = {'first': concurrent.futures.ThreadPoolExecutor(1)}
+pools['first'].submit(int)
+other, timer, idle = multiprocessing.pool.ThreadPool(1), threading.Timer(999, int), list(range(10**5))
+timer.start()"""
+    with REPL() as repl:
+        repl.execute(start)
+        assert "no longer work: `pools`, `other`, `timer`." in repl.execute("import os; os._exit(1)").stderr
+        assert "threads" not in repl.execute("import os; os._exit(1)").stderr
+
+
 def test_a_system_that_cannot_confine_warns_once_or_refuses(monkeypatch, recwarn):
     monkeypatch.setattr(setup, "ESSENTIAL", ("files", "telepathy"))
     rlm = RLM(scripted(cell("FINAL(6 * 7)")))

@@ -11,7 +11,7 @@ import pytest
 from nbclient import NotebookClient
 from support import cell, lines_of, shout
 
-from rlm_lit import RLM, Limits, Model, RLMError, RLMLogger
+from rlm_lit import REPL, RLM, Limits, Model, RLMError, RLMLogger, Strategy
 from rlm_lit.analysis import fork, load_runs, replay, resume, to_notebook
 from rlm_lit.analysis.load import walk_runs
 from rlm_lit.analysis.recording import calls_of
@@ -41,6 +41,59 @@ def test_replay_matches_by_prompt_whatever_the_order_and_runs_no_tool(tmp_path):
     run = recorded(tmp_path, cell(shuffled + asked), context="a b c d e", tools={"today": lambda: (2026, 3)})
     assert replay(run, "a b c d e").matches
     assert [difference.iteration for difference in replay(run, "a b c d e ").differences] == [0]
+
+
+UNREPEATABLE = "import os\nids = ['same', os.urandom(8).hex()]\npairs = list(zip(ids, llm_query_batched(ids)))"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        UNREPEATABLE,
+        "import os\ntry:\n    llm_query(os.urandom(8).hex())\nexcept Exception:\n    pass",
+        "import os\nsame = size(os.urandom(8).hex())",
+    ],
+)
+def test_replay_reports_a_call_that_asks_something_else(code, tmp_path):
+    result = replay(recorded(tmp_path, cell(code), "FINAL(done)", tools={"size": len}), "vega deneb")
+    assert result.differences[0].what == "calls" and "prompts or tool calls differ" in repr(result)
+    assert not calls_of(result.run.iterations)
+
+
+def test_resume_pays_for_a_new_prompt_and_says_so(tmp_path):
+    run = recorded(tmp_path, cell(UNREPEATABLE), "FINAL(no idea)", limits=Limits(max_iters=1))
+    with pytest.warns(UserWarning, match="iteration 1, cell 1: its prompts"):
+        resumed = resume(run, RLM(scripted("FINAL_VAR(pairs)"), shout), "vega deneb")
+    assert [reply == prompt.upper() for prompt, reply in resumed.value] == [True, True]
+    assert [call.reused for call in resumed.iterations[0].sub_calls] == [True, False]
+
+
+def test_numpy_follows_the_seed_and_is_not_loaded_for_it():
+    code = "import numpy as np\nprint(np.random.rand(), np.random.default_rng().random())"
+
+    def draw(seed):
+        with REPL("text", seed=seed) as repl:
+            assert repl.execute("import sys; 'numpy' in sys.modules").stdout == "False\n"
+            return repl.execute(code).stdout.split()
+
+    assert (first := draw(1)) == draw(1) and len({*first, *draw(-2)}) == 4
+
+
+def test_replay_and_the_notebook_go_without_what_the_strategy_took_away(tmp_path):
+    class Own(Strategy):
+        def accept(self, run, answer):
+            return "Look again." if len(run.iterations) < 2 else None
+
+    own = Own(without=["search", "llm_query"])
+    replies = cell("search = 7\nFINAL(search)"), cell("FINAL([search, 'llm_query' in globals()])")
+    run = recorded(tmp_path, *replies, strategy=own)
+    with pytest.raises(RLMError, match="Pass it again"):
+        replay(run, "vega deneb")
+    assert replay(run, "vega deneb", strategy=own).matches
+    notebook = nbformat.from_dict(to_notebook(run, "vega deneb"))
+    NotebookClient(notebook, timeout=60).execute()
+    assert notebook.cells[-2].outputs[0].text == "FINAL: [7, False]\n"
+    assert "Look again." in "".join(each.source for each in notebook.cells)
 
 
 def test_code_from_a_log_is_confined_whatever_the_log_says(tmp_path):

@@ -79,6 +79,7 @@ def _setup_cells(runs: list[Run], context: Any, variables: dict[str, Any]) -> li
         "tools": about.get("tools") or [],
         "prompt_chars": about.get("prompt_chars") or 100_000,
         "seed": about.get("seed") or 0,
+        "without": section(section(about, "strategy"), "fields").get("without") or [],
     }
     others = ", ".join(
         f"{name!r}: {_material_code(name, variables.get(name), was)}"
@@ -93,6 +94,7 @@ def _run_cells(run: Run) -> list[Cell]:
     cells = [_markdown("## Question", run.query)]
     for number, turn in enumerate(run.iterations, 1):
         cells += [_markdown(f"## Iteration {number}", without_cells(turn.response)), *map(_cell, turn.code_blocks)]
+        cells += [_markdown("This answer was sent back:", turn.rejection)] if turn.rejection else []
     heading = "## Answer" if run.status == "answered" else "## The end"
     return [*cells, _markdown(heading, run.answer or run.error or run.status)]
 

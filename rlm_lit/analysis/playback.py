@@ -6,7 +6,6 @@
 __all__ = ['play_back', 'missing']
 
 # %% ../../nbs/api/analysis/playback.ipynb #6da650df
-import random
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -21,17 +20,20 @@ from ..repl.setup import Functions, Setup
 from ..repl.transfer import bind
 from ..repl.worker.namespace import Finished, Namespace
 from ..repl.worker.requests import Requests
+from ..repl.worker.seeds import seed_everything
+from ..strategy import Strategy
 
 # %% ../../nbs/api/analysis/playback.ipynb #a27e41d0
 def play_back(
     shell: Any,  # What `get_ipython()` returns
-    recording: Mapping[str, Any],  # `calls`, `refusals`, `tools`, `prompt_chars` and `seed`
+    recording: Mapping[str, Any],  # `calls`, `refusals`, `tools`, `prompt_chars`, `seed` and `without`
     context: Any = None,
     variables: Mapping[str, Any] | None = None,
     helpers: Functions = None,
 ) -> None:
     "Give a notebook the names that the run's REPL had."
-    contents = Setup(helpers, None, "off", None).load(context, variables)
+    strategy = Strategy(without=recording.get("without", ()))
+    contents = Setup(helpers, None, "off", None).load(context, variables, strategy=strategy)
     materials = {"context": contents.context, **contents.variables}
     values = {name: material and _whole(material.value) for name, material in materials.items()}
     requests = Requests(_server(recording["calls"], recording["refusals"]), values["context"])
@@ -41,9 +43,10 @@ def play_back(
         **{name: requests.tool(name) for name in recording["tools"]},
     }
     supplied = {**reserved, "prompt_chars": recording["prompt_chars"]}
+    reserved = {name: value for name, value in reserved.items() if name not in contents.without}
     reserved |= {name: bind(helper, supplied) for name, helper in contents.helpers.items()}
     namespace = Namespace(reserved, values, shell.user_ns)
-    random.seed(recording["seed"])
+    seed_everything(recording["seed"])
 
     def until_final(line: str, cell: str) -> None:
         namespace.answer = None
@@ -75,7 +78,7 @@ def _server(lines: list[Line], refusals: Mapping[str, str]) -> Callable[[dict[st
         is_repeat = (
             all(key in known and not recorded.unused[key] for key in keys) and request_key(wanted) not in refusals
         )
-        served = [known[key] for key in keys] if is_repeat else recorded.serve(wanted, by_order=False)
+        served = [known[key] for key in keys] if is_repeat else recorded.serve(wanted)
         if error := batch_error(served):
             raise error
         return [call.response if isinstance(call, SubCall) else call.result for call in served]

@@ -9,6 +9,7 @@ __all__ = ['Difference', 'differences', 'Replay', 'replay', 'resume', 'fork']
 import platform
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
@@ -35,8 +36,10 @@ from ..events import Event
 from ..limits import Limits
 from ..models.model import Model
 from ..protocol import fenced
-from ..records import RLMIteration, Run, SubCall
+from ..records import REPLResult, RLMIteration, Run, SubCall
+from ..repl.recorded import key_of
 from ..repl.setup import Functions, Sandbox, by_name
+from ..repl.worker.refusals import REFUSED
 from ..strategy import Strategy
 from ..strategy.choose import StrategyLike, as_strategy
 from ..strategy.follow_up import is_by_hand
@@ -122,18 +125,37 @@ class Difference:
             return self.what
         place = f"iteration {self.iteration}" + (f", cell {self.cell}" if self.cell else "")
         old, new = self.recorded or "", self.replayed or ""
+        if self.what == "calls":
+            return f"{place}: its prompts or tool calls differ. It had made {old}, and now makes {new}"
         start = max(next((at for at, pair in enumerate(zip_longest(old, new)) if pair[0] != pair[1]), 0) - 40, 0)
         return f"{place}: {self.what} was {old[start : start + 160]!r}, and is now {new[start : start + 160]!r}"
+
+
+def _asked(result: REPLResult) -> Counter[str]:
+    "What a cell asked for, whether or not it was sent."
+    return Counter([*map(key_of, result.rlm_calls), *map(key_of, result.tool_calls), *result.refusals])
+
+
+def _other_calls(old: REPLResult, new: REPLResult) -> tuple[str, str] | None:
+    "The calls that only one of two results has, in words."
+    before, now = _asked(old), _asked(new)
+    if before == now:
+        return None
+    others = "no others" if now <= before else "some that are not in the log"
+    return f"{counted((before - now).total(), 'call')} that it no longer makes", others
 
 
 def differences(number: int, recorded: RLMIteration, replayed: RLMIteration) -> Iterator[Difference]:
     "How one turn differs from its record."
 
     def steady(text: str | None) -> str:
-        return re.sub(r"\b0x[0-9a-f]{6,}\b", "0x…", redact(text or ""))
+        text = re.sub(rf"(?m)^{REFUSED} .*\n", "", redact(text or ""))  # older logs lack this note
+        return re.sub(r"\b0x[0-9a-f]{6,}\b", "0x…", text)
 
     for cell, (old, new) in enumerate(zip(recorded.code_blocks, replayed.code_blocks, strict=False), 1):
         parts = {"skipped": (), "timeout": ("outcome",)}.get(old.result.outcome, ("outcome", "stdout", "stderr"))
+        if "stdout" in parts and (other := _other_calls(old.result, new.result)):
+            yield Difference(number, cell, "calls", *other)
         for part in parts:
             if steady(was := getattr(old.result, part)) != steady(now := getattr(new.result, part)):
                 yield Difference(number, cell, part, was, now)
@@ -181,7 +203,7 @@ def replay(
     chosen = _strategy(run, None, strategy)
     rlm, request, changed = _prepare(run, nobody, chosen, context, variables, helpers, output_type, sandbox)
     changed += filter(None, [_strategy_change(run, chosen)])
-    recording = Recording(run.iterations, len(run.iterations), run.metadata.get("prompt_chars"))
+    recording = Recording(run.iterations, len(run.iterations), run.metadata.get("prompt_chars"), asks_anew=False)
     try:
         again = RunTree(rlm, replace(request, recording=recording), _by_hand_again if request.actor else loop).run()
     except RLMError as error:  # a log with no answer runs out of replies, which is where it ends
@@ -208,10 +230,11 @@ def _continue(run: Run, prepared: tuple[RLM, RunRequest, list[str]], recording: 
 
     def compare(event: Event) -> None:
         number = len(event.run.iterations)
-        if event.kind == "iteration" and not event.run.metadata["depth"] and number <= recording.whole and not warned:
-            warned.extend(differences(number, recording.turns[number - 1], event.run.iterations[-1]))
-            if warned:
-                warnings.warn(f"A recorded cell came out differently, at {warned[0]}", stacklevel=1)
+        if event.kind == "iteration" and not event.run.metadata["depth"] and number <= recording.whole:
+            for found in differences(number, recording.turns[number - 1], event.run.iterations[-1]):
+                if found.what == "calls" or not warned:  # other output mostly follows from the first difference
+                    warned.append(found)
+                    warnings.warn(f"A recorded cell came out differently, at {found}", stacklevel=1)
 
     rlm.observers = [*rlm.observers, compare]
     origin = {"kind": kind, "run_id": run.id, "at": recording.whole}

@@ -37,6 +37,7 @@ class Recording:
     calls: Sequence[SubCall | ToolCall] = ()  # paid for after those, and free if they are asked for again
     # A child's own recording and id, from its question and material
     child: Callable[[str, Contents], tuple["Recording", str] | None] = lambda query, contents: None
+    asks_anew: bool = True  # A prompt that it has no reply to is sent. A replay sends nothing
 
 # %% ../../nbs/api/engine/request.ipynb #14783b63
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..material.citations import cite
 from ..material.core import Material
 from ..repl.kernel import Final
+from ..repl.values import is_cut_printout
 from ..strategy import Answer
 from ..utils.output_types import OutputType
 from ..utils.strings import clip
@@ -40,6 +41,9 @@ class Requirements:
     def check(self, answer: Final) -> Answer:
         "What `FINAL` was given, with its typed value, its citations and its problems."
         checked = Answer(answer.text, answer.value)
+        if is_cut_printout(answer.text):
+            cure = "Give FINAL the object itself, or build the text from its .tolist() or .to_string()."
+            checked.problems.append(f"The answer holds a printout with `...` in place of some values. {cure}")
         if self.shape:
             try:
                 checked.value = self.shape.read(answer.value)

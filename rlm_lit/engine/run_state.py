@@ -53,6 +53,7 @@ class RunState:
             lambda calls: self.show(Progress("batch", self.run, amount=calls)),
             *((settings.model, partial(run_child, self)) if run_child else ()),
         )
+        self._hooks = replace(self._hooks, asks_anew=request.recording.asks_anew)
         self._room = (settings.model.prompt_tokens or math.inf) * 0.9  # the provider may teach us better
         self._current: RLMIteration | None = None
         self._watchers = [observer.on_progress for observer in settings.observers if hasattr(observer, "on_progress")]

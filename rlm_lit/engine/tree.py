@@ -6,6 +6,7 @@
 __all__ = ['Loop', 'RunTree']
 
 # %% ../../nbs/api/engine/tree.ipynb #aa0cb156
+import warnings
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
@@ -81,7 +82,9 @@ class RunTree:
     def _run_in_new_repl(self, request: RunRequest) -> Run:
         with closing(self.open_repl(request)) as kernel:
             for block in cells_of(request.earlier):  # the REPL has to catch up with the conversation
-                kernel.execute(block.code, block.result)
+                if (again := kernel.execute(block.code, block.result)[0]).outcome != block.result.outcome:
+                    why = again.stderr.strip().rpartition("\n")[2] or again.outcome
+                    warnings.warn(f"A cell of an earlier question came out differently: {why}", stacklevel=1)
                 self.dispatcher.check()
             return self.complete(self.start(request, kernel))
 

@@ -13,10 +13,11 @@ from datetime import date
 from typing import Any
 
 from .core import Material
-from .fingerprint import is_instance, json_sha256
+from .fingerprint import json_sha256
 from ..readers.documents import Documents, places
 from ..readers.plain_text import TextFile, pieces_of
 from ..records import Citation
+from ..utils.imports import is_instance
 
 # %% ../../nbs/api/material/citations.ipynb #fe11dab7
 def _expression(quote: str) -> re.Pattern[str]:

@@ -19,12 +19,13 @@ from ..helpers.tally import are_records, tally
 from ..helpers.text import chunks, search
 from . import overviews
 from .core import Helpers, Material
-from .fingerprint import is_instance, json_sha256, measure, object_sha256
+from .fingerprint import json_sha256, measure, object_sha256
 from ..readers.documents import Documents
 from ..readers.folder import PACKED_TABLE_SUFFIXES, find_files, read_files
 from ..readers.json import JSON_SUFFIXES, read_json
 from ..readers.pdf import read_pdf
 from ..readers.plain_text import ONTOLOGY_SUFFIXES, TextFile, open_text, pieces_of, suffix_of, text_from
+from ..utils.imports import is_instance
 from ..utils.strings import shorten
 
 _all_ = ["text_from"]

@@ -89,6 +89,7 @@ class CellHooks:
     on_batch: Callable[[int], object] = lambda calls: None  # Told of each batch that is sent
     child_model: Model | None = None
     run_child: Callable[[str, Any], Run | None] = lambda query, context: None
+    asks_anew: bool = False  # A recorded cell may send a prompt that its recording lacks
 
 # %% ../../nbs/api/repl/call_runner.ipynb #bcc801b0
 _CHILDREN_AT_ONCE = 16  # of one parent; each is a process

@@ -45,7 +45,7 @@ class _Request:
 
 
 class CellCalls:
-    "Serves one cell. Given the cell's `recorded` result, it answers from that and sends nothing."
+    "Serves one cell. Given the cell's `recorded` result, it answers from that."
 
     def __init__(
         self,
@@ -57,6 +57,7 @@ class CellCalls:
         self.process, self.runner, self.hooks = process, runner, hooks or CellHooks()
         self.recorded = recorded and RecordedCalls([*recorded.rlm_calls, *recorded.tool_calls], recorded.refusals)
         self.refusal_kinds = dict(recorded.refusal_kinds) if recorded else {}
+        self._asks_anew = self.hooks.asks_anew and not (recorded and recorded.outcome == "timeout")  # it had no end
         self.sub_calls: list[SubCall] = []
         self.tool_calls: list[ToolCall] = []
         self.delivered: list[SubCall] = []
@@ -70,11 +71,7 @@ class CellCalls:
         try:
             if request["kind"] == "tool" and len(self.tool_calls) >= MOST_TOOL_CALLS:
                 raise LimitError(f"One cell may make {MOST_TOOL_CALLS:,} tool calls.")
-            jobs = (
-                self.runner.serve(calls, self.recorded)
-                if self.recorded
-                else self.runner.start(calls, request, self.hooks)
-            )
+            jobs = self._jobs(calls, request)
         except RLMError as refusal:
             if len(self.refusals) < _MOST_REFUSALS:
                 self.refusals[key := request_key(calls)] = str(refusal)
@@ -110,6 +107,13 @@ class CellCalls:
             for what, count in counts.items()
             if count
         ]
+
+    def _jobs(self, calls: list[Call], request: dict[str, Any]) -> list[Job]:
+        if self.recorded:
+            if self.recorded.has(calls) or request["kind"] == "tool" or not self._asks_anew:
+                return self.runner.serve(calls, self.recorded)
+            self.runner.keep(self.recorded.take(calls))  # only the new prompts are paid for
+        return self.runner.start(calls, request, self.hooks)
 
     def _notice(self, index: int, _: object) -> None:
         self._done.put(index)

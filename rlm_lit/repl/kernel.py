@@ -140,6 +140,7 @@ class Kernel:
         self.megabytes = self.limits.memory_mb or psutil.virtual_memory().total / 3 / 2**20
         self.cells, self.lost = 0, False
         self._history: list[tuple[str, int, REPLResult]] = []
+        self._rollback_notes: list[str] = []  # on what the current snapshot lacks
         self.process = WorkerProcess(launch, runner.dispatcher.check)
         try:
             self._commit(CellCalls(self.process, self.runner))
@@ -219,7 +220,7 @@ class Kernel:
                 self._commit(calls)
             self.process.each(psutil.Process.suspend)
         except WorkerLost as lost:
-            self.lost, report = True, Report("rolled_back", notes=[_UNDONE.format(lost)])
+            self.lost, report = True, Report("rolled_back", notes=[_UNDONE.format(lost), *self._rollback_notes])
             self.process.kill()
         calls.drain()
         return report, calls
@@ -227,8 +228,8 @@ class Kernel:
     def _commit(self, calls: CellCalls) -> None:
         process = self.process
         process.post("snapshot")
-        snapshot = watch(process, calls, 120, self.megabytes, stoppable=False).snapshot
-        process.retired, process.snapshot = process.snapshot, snapshot
+        taken = watch(process, calls, 120, self.megabytes, stoppable=False)
+        process.retired, process.snapshot, self._rollback_notes = process.snapshot, taken.snapshot, taken.notes
 
     def recover(self) -> None:
         "If the worker was lost, go back to the state before the cell that lost it."

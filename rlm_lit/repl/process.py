@@ -27,7 +27,7 @@ import rlm_lit
 from ..errors import InputError, RLMError
 from .channel import LONGEST_MESSAGE, Channel
 from .output import Output
-from .transfer import library_folders, messages_for
+from .transfer import library_data, library_folders, messages_for, messages_for_alias
 from ..utils.strings import Clipped
 
 # %% ../../nbs/api/repl/process.ipynb #11091cc8
@@ -54,6 +54,7 @@ def environment(launch: Launch, scratch: str) -> dict[str, str]:
         **{name: os.environ[name] for name in needed if name in os.environ},
         **dict.fromkeys(("HOME", "TMPDIR", "TEMP"), scratch),
         **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),  # a snapshot would lose their thread pools
+        "USER": "rlm_lit",  # for `getpass.getuser`, since the system's list of users is shut
         "PYTHONHASHSEED": str(launch.seed % 2**32),
         "PYTHONUTF8": "1",
         "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # large pages make the fork of a large context far quicker
@@ -92,7 +93,7 @@ class WorkerProcess:
         cleanup.callback(lambda: self.channel.close())
         settings = {
             "path": [*(str(Path(entry).absolute()) for entry in sys.path), str(Path(rlm_lit.__path__[0]).parent)],
-            "readable": [*map(str, library_folders() + launch.allow_read)],
+            "readable": [*map(str, library_folders() + launch.allow_read), *library_data()],
             "channel": far.fileno(),
             "alarm": far_alarm.fileno() if launch.snapshots else None,
             "scratch": scratch,
@@ -120,8 +121,10 @@ class WorkerProcess:
             hello = json.loads(self.channel.read())  # sent before any of the model's code has run
             self.shut: list[str] = hello["shut"]
             self.pid = self._group = hello["pid"]
+            first_names: dict[int, str] = {}  # a value that has two names goes once
             for name, value in self.launch.values.items():
-                for message in messages_for(name, value):
+                first = first_names.setdefault(id(value), name)
+                for message in messages_for(name, value) if first == name else messages_for_alias(name, first):
                     check()
                     self.channel.write(message)
         except ConnectionError as error:

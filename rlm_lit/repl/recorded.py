@@ -14,6 +14,7 @@ from typing import Any
 from ..errors import LimitError, RLMError
 from ..records import SubCall, ToolCall
 from .values import decode, encode
+from ..utils.keys import redact
 from ..utils.strings import sha256, well_formed
 
 # %% ../../nbs/api/repl/recorded.ipynb #ff9f9af1
@@ -38,7 +39,7 @@ def key_of(call: Call) -> str:
     "What two calls that ask the same thing have in common."
     if isinstance(call, SubCall):
         return call.prompt_sha256 or sha256(call.prompt)
-    return sha256(json.dumps(encode([call.name, call.arguments, call.keywords])))
+    return sha256(redact(json.dumps(encode([call.name, call.arguments, call.keywords]))))  # as the log has them
 
 
 def request_key(calls: list[Call]) -> str:
@@ -54,18 +55,21 @@ class RecordedCalls:
         for call in sorted(calls, key=lambda call: call.index):
             self.unused[key_of(call)].append(call)
 
-    def serve(self, wanted: list[Call], by_order: bool = True) -> list[Call]:
-        "The recorded call for each of `wanted`, or the error that the cell should raise."
-        keys = [*map(key_of, wanted)]
-        is_whole = all(len(self.unused[key]) >= count for key, count in Counter(keys).items())
-        if not is_whole and (refusal := self.refusals.get(request_key(wanted))):
-            raise LimitError(refusal)
-        if not (is_whole or by_order):
-            raise RLMError("This call is not in the recording, and there is no model here to ask.")
-        found = [self.unused[key].popleft() if self.unused[key] else None for key in keys]
-        return [recorded or self._next(type(call)) for recorded, call in zip(found, wanted, strict=True)]
+    def has(self, wanted: list[Call]) -> bool:
+        "Is there a reply, or a refusal, for all of this request?"
+        return self._is_whole(wanted) or request_key(wanted) in self.refusals
 
-    def _next(self, kind: type) -> Call:
-        if not (queues := [queue for queue in self.unused.values() if queue and isinstance(queue[0], kind)]):
-            raise RLMError("This cell made a call that it did not make when it was recorded.")
-        return min(queues, key=lambda queue: queue[0].index).popleft()
+    def serve(self, wanted: list[Call]) -> list[Call]:
+        "The recorded call for each of `wanted`, or the error that the cell should raise."
+        if self._is_whole(wanted):
+            return self.take(wanted)
+        if refusal := self.refusals.get(request_key(wanted)):
+            raise LimitError(refusal)
+        raise RLMError("This call is not in the recording: its prompt or arguments differ from every recorded one.")
+
+    def take(self, wanted: list[Call]) -> list[Call]:
+        "The recorded calls for as many of `wanted` as have one."
+        return [self.unused[key].popleft() for key in map(key_of, wanted) if self.unused[key]]
+
+    def _is_whole(self, wanted: list[Call]) -> bool:
+        return all(len(self.unused[key]) >= count for key, count in Counter(map(key_of, wanted)).items())

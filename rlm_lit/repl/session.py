@@ -39,7 +39,7 @@ class REPL:
         limits: Limits | None = None,  # On time, memory, output and sub-calls
         sandbox: Sandbox = "auto",  # "auto" confines where the system can, and else warns; "require"; "off"
         allow_read: Iterable[str | PathLike[str]] | None = None,  # Files and folders that cells may read
-        seed: int = 0,  # Of `random` and of hash order
+        seed: int = 0,  # Of `random`, NumPy and hash order
     ) -> None:
         from rlm_lit.models.dispatcher import Dispatcher
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 # %% ../../../nbs/api/repl/worker/confine.ipynb #50f6723a
 _SYSTEM = """/lib /lib64 /usr/lib /usr/lib64 /etc/ld.so.cache
-/etc/localtime /usr/share/zoneinfo /dev/urandom /sys/devices/system/cpu"""
+/etc/localtime /usr/share/zoneinfo /dev/random /dev/urandom /sys/devices/system/cpu /proc/cpuinfo /proc/meminfo"""
 
 
 def _shut_files(readable: list[str], scratch: str) -> list[str]:

@@ -10,7 +10,6 @@ import itertools
 import json
 import os
 import pickle
-import random
 import signal
 import socket
 import sys
@@ -26,8 +25,10 @@ from ..transfer import bind, receive_text
 from ..values import encode
 from .confine import confine
 from .namespace import Finished, Namespace, explain
+from .refusals import adapt_library
 from .requests import Requests
-from .snapshots import Snapshots, fork_supervisor
+from .seeds import seed_everything
+from .snapshots import Snapshots, fork_supervisor, threads_note
 
 # %% ../../../nbs/api/repl/worker/main.ipynb #63c29f4f
 class Link:
@@ -94,7 +95,7 @@ class Worker:
         for helper in helpers.values():  # one that came whole may use these names as globals, as a cell would
             if isinstance(helper, FunctionType) and "__spec__" not in helper.__globals__:
                 helper.__globals__.update({**values, **reserved, **helper.__globals__})
-        self.namespace = Namespace(reserved, values)
+        self.namespace = Namespace(reserved, values, shut=settings["shut"])
         sys.modules["__main__"] = self.namespace.module
 
     def carry_out(self, command: str, *details: Any) -> dict[str, Any]:
@@ -141,10 +142,11 @@ def _prepare(settings: dict[str, Any]) -> list[str]:
 
 
 def _unpack(channel: Channel, count: int) -> dict[str, Any]:
-    values = {}
+    values: dict[str, Any] = {}
     for _ in range(count):
         name, form = pickle.loads(channel.read())
-        values[name] = receive_text(channel.read) if form == "pieces" else pickle.loads(channel.read())
+        value = receive_text(channel.read) if form == "pieces" else pickle.loads(channel.read())
+        values[name] = values[value] if form == "alias" else value
     return values
 
 
@@ -152,12 +154,14 @@ def main(settings: dict[str, Any]) -> None:
     "Serve commands until the caller hangs up."
     channel = Channel(socket.socket(fileno=settings["channel"]))
     snapshots = Snapshots(socket.socket(fileno=settings["alarm"])) if settings["alarm"] else None
-    channel.write(json.dumps({"shut": _prepare(settings), "pid": os.getpid()}).encode())
+    settings["shut"] = _prepare(settings)
+    adapt_library(settings["shut"])
+    channel.write(json.dumps({"shut": settings["shut"], "pid": os.getpid()}).encode())
     vars(printing).update(settings["printing"])
     values = _unpack(channel, settings["values"])
     worker = Worker(Link(channel), values, settings)
     del values  # so that a cell can free a variable
-    random.seed(settings["seed"])
+    seed_everything(settings["seed"])
     while True:
         command, *details = worker.link.commands.get()
         if command != "snapshot":
@@ -165,4 +169,7 @@ def main(settings: dict[str, Any]) -> None:
         elif snapshots and (woken := snapshots.take(worker.link.channel.connection)):
             worker.link = Link(Channel(woken))
         else:
-            worker.link.tell({"report": {"snapshot": snapshots.copies[-1] if snapshots else None}})
+            taken = (
+                {"snapshot": snapshots.copies[-1], "notes": threads_note(worker.namespace.names)} if snapshots else {}
+            )
+            worker.link.tell({"report": taken})

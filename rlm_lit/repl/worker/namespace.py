@@ -12,11 +12,12 @@ import inspect
 import linecache
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
 from ..values import as_answer, describe
+from .refusals import explain_refusal
 
 # %% ../../../nbs/api/repl/worker/namespace.ipynb #dee5e8f5
 def compile_cell(code: str, name: str) -> list[CodeType]:
@@ -55,9 +56,13 @@ class Namespace:
     "The variables of one REPL. `reserved` are restored after every cell."
 
     def __init__(
-        self, reserved: dict[str, Any], variables: dict[str, Any], names: dict[str, Any] | None = None
+        self,
+        reserved: dict[str, Any],
+        variables: dict[str, Any],
+        names: dict[str, Any] | None = None,
+        shut: Collection[str] = (),  # What the confinement has shut
     ) -> None:
-        self.module = ModuleType("__main__")
+        self.module, self.shut = ModuleType("__main__"), shut
         self.names = vars(self.module) if names is None else names
         self.reserved = {**reserved, "FINAL": self.final, "FINAL_VAR": self.final_var, "SHOW_VARS": self.show_vars}
         self.names.update(self.reserved, **variables)
@@ -106,6 +111,7 @@ class Namespace:
         "Run a cell. The report has its `error`, its `answer`, the variables that it set and `notes` for the model."
         self._code, self._cell, self.answer = code, f"<cell {number}>", None
         before, stored, error = {name: id(value) for name, value in list(self.names.items())}, set(), None
+        notes = []
         try:
             statements, last = compile_cell(code, self._cell)
             _evaluate(statements, self.names)
@@ -113,8 +119,9 @@ class Namespace:
             if (value := _evaluate(last, self.names)) is not None:
                 print(repr(value))
         except BaseException as raised:  # sys.exit() ends the cell, not the REPL
-            error = None if self.answer else explain(raised)
-        notes = self.restore()
+            if not self.answer:
+                error, notes = explain(raised), explain_refusal(raised, self.shut)
+        notes += self.restore()
         changed = {
             name: about
             for name, about in self.variables().items()
