@@ -165,9 +165,13 @@ website:
         - api/helpers/tally.ipynb
         - section: ontology
           contents:
+          - api/helpers/ontology/flaws.ipynb
           - api/helpers/ontology/formats.ipynb
           - api/helpers/ontology/guard.ipynb
+          - api/helpers/ontology/hints.ipynb
+          - api/helpers/ontology/markup.ipynb
           - api/helpers/ontology/names.ipynb
+          - api/helpers/ontology/obo.ipynb
           - api/helpers/ontology/overview.ipynb
           - api/helpers/ontology/store.ipynb
           - api/helpers/ontology/terms.ipynb

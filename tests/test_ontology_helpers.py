@@ -7,10 +7,14 @@ import pytest
 
 from rlm_lit import RLM, Strategy
 from rlm_lit.errors import InputError
+from rlm_lit.helpers import printing
 from rlm_lit.helpers.ontology import (
     describe_entity,
     find_path,
+    instances,
     load_ontology,
+    mentions,
+    neighbours,
     properties_of,
     related,
     search_by_label,
@@ -207,9 +211,7 @@ def test_a_listing_follows_the_strategy(turtle, chars, rows):
 
 @pytest.mark.parametrize("size", [450, 700, 2500])
 def test_the_overview_lists_each_prefix_that_it_uses(turtle, size):
-    spaces = " ".join(
-        f"@prefix v{n}: <https://example.org/terms/{n}#> . v{n}:Kind a owl:Class ." for n in range(30)
-    )
+    spaces = " ".join(f"@prefix v{n}: <https://example.org/terms/{n}#> . v{n}:Kind a owl:Class ." for n in range(30))
     overview = turtle(spaces).overview(size)
     listed = re.search("Prefixes: (.*)", overview)[1]
     assert set(re.findall(r"(v\d+:)Kind", overview)) == set(re.findall(r"v\d+:", listed)) and len(overview) <= size
@@ -219,3 +221,58 @@ def test_the_overview_leaves_out_obsolete_terms_and_shapes(turtle):
     ont = turtle(""":Kite a owl:Class, sh:NodeShape ; sh:property [ a sh:PropertyShape ; sh:path :tail ] .
         :Glider a owl:Class ; owl:deprecated true . :old a owl:ObjectProperty ; owl:deprecated true .""")
     assert not re.search("sh:|Glider|:old", ont.overview()) and "2 classes" in ont.overview()
+
+
+@pytest.mark.parametrize(
+    ("query", "hint"),
+    [
+        ("SELECT (SUM(?mass) AS ?all) { ?s :mass ?mass }", "SUM(xsd:decimal(?mass))"),
+        ("SELECT ?s (avg(?mass) as ?mean) { ?s :mass ?mass } GROUP BY ?s", "avg(xsd:decimal(?mass))"),
+        ("SELECT * { ?s :mass ?mass FILTER(?mass > 2) }", "Compare xsd:decimal(?mass)"),
+        ('SELECT * { ?s rdfs:label ?l FILTER(LANG(?l) = "en-GB") }', 'Write "en-gb"'),
+        ("SELECT (COUNT(*) AS ?n) { ?moon :mass ?mass . :earth :orbits ?moon }", ":orbits runs the other way"),
+        ("SELECT * { ?planet a :Planet ; :orbits+ ?moon }", ":orbits runs the other way"),
+        ("SELECT * { ?s :mass ?mass FILTER(?mass > 9) }", None),
+        ("SELECT * { :moon :orbits :moon }", None),
+    ],
+)
+def test_an_empty_result_says_why(turtle, query, hint):
+    note = sparql(
+        turtle(':moon :orbits :earth ; :mass "7" . :earth a :Planet ; rdfs:label "Earth"@en-GB .'), query
+    ).note
+    assert hint in note and "\n" not in note if hint else note == ""
+
+
+def test_rows_print_curies_and_hold_iris(turtle, monkeypatch):
+    rows = sparql(turtle(':moon :page "https://example.org/moon" .'), "SELECT ?s ?page { ?s :page ?page }")
+    assert rows == [{"s": "https://example.org/moon", "page": "https://example.org/moon"}]
+    assert repr(rows) == "1 row:\n{'s': :moon, 'page': 'https://example.org/moon'}"
+    monkeypatch.setattr(printing, "chars", 10_000)
+    assert repr(rows).endswith("The rows hold full IRIs. : <https://example.org/>")
+
+
+@pytest.mark.parametrize("path", [OPTICS, SKY, SKY.with_name("observatory.ttl")])
+def test_each_line_that_a_helper_prints_can_be_cited(path):
+    ont = load_ontology(path)
+    terms = [row["s"] for row in sparql(ont, "SELECT DISTINCT ?s { ?s a ?kind FILTER(isIRI(?s)) } ORDER BY ?s")][::3]
+    lines = repr(sparql(ont, "SELECT ?s ?o { ?s ?p ?o FILTER(isIRI(?s) && !isBlank(?o)) } ORDER BY ?o")).splitlines()[
+        1:
+    ]
+    for term in terms:
+        lines += repr(describe_entity(ont, term)).splitlines()
+        for helper in (search_by_label, neighbours, subclasses, instances):
+            lines += repr(helper(ont, term)).splitlines()[1:]
+    assert [line for line in lines if not mentions(ont, line)] == []
+
+
+def test_a_line_that_no_helper_would_print_cannot_be_cited():
+    ont = load_ontology(SKY.with_name("observatory.ttl"))
+    false = ["obs:Star [individual]", "parents: obs:Vega", "hasPart some Galaxy", "obs:aperture: 2.5", "3 rows:", "…"]
+    false += [
+        "{'n': 9999}",
+        "Valley\nReflector",
+        "{'t': obs:T1, 'name': 'Valley Dish'}",
+        "Valley Dish (obs:T1)",
+        "obs:I1 obs:mountedOn obs:T",
+    ]
+    assert [quote for quote in false if mentions(ont, quote)] == []

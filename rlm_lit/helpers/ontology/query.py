@@ -6,23 +6,22 @@
 __all__ = ['python_value', 'Rows', 'sparql', 'sparql_endpoint']
 
 # %% ../../../nbs/api/helpers/ontology/query.ipynb #4cb283e9
-import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Set
 from contextlib import suppress
 from datetime import date, datetime
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import pyoxigraph
 from pyoxigraph import Literal, NamedNode, Quad, QueryBoolean, QueryResultsFormat, QuerySolutions, RdfFormat, Store
 
 from ...errors import InputError
-from ..listing import Listing
+from ..listing import Listing, printing, scaled
 from .core import Ontology
-from .guard import bad_query, refuse_service, refuse_update
+from .guard import bad_query, refuse_service, refuse_update, undeclared_prefixes
+from .hints import missing_values, near_queries, wrong_terms
 from .loading import as_ontology
-from .search import search_by_label, suggestions, term_by_id
-from .store import Node, number_blank_nodes, prefixes_for
+from .overview import prefix_lines
+from .store import Node, TripleStore, curie_of, number_blank_nodes, prefixes_for
 from .vocabulary import STANDARD_PREFIXES, XSD, clip
 from .web import public_url, request
 
@@ -55,6 +54,24 @@ class Rows(Listing[dict[str, Any]]):
     "The solutions of a SELECT, one dict each."
 
     columns: tuple[str, ...] = ()
+    _iris: Set[tuple[str, str]] = frozenset()  # each with its column, since the same text may also be a literal
+    _names = TripleStore(Store(), {})  # for its prefixes
+
+    def _terms(self, row: Any) -> dict[str, str]:
+        values = row.items() if isinstance(row, dict) and not printing.plain else ()
+        return {name: value for name, value in values if isinstance(value, str) and (name, value) in self._iris}
+
+    def _line(self, item: dict[str, Any]) -> str:
+        short = {name: curie for name, iri in self._terms(item).items() if (curie := curie_of(self._names, iri)) != iri}
+        if not short:
+            return repr(item)
+        return "{" + ", ".join(f"{name!r}: {short.get(name) or repr(value)}" for name, value in item.items()) + "}"
+
+    def _with_count(self, lines: list[str]) -> str:
+        terms = [NamedNode(iri) for row in self[: len(lines)] for iri in self._terms(row).values()]
+        prefixes = "; ".join(prefix_lines(self._names, terms))
+        remark = f"\nThe rows hold full IRIs. {prefixes}" if prefixes else ""
+        return super()._with_count(lines) + remark * (len(remark) <= scaled(40))
 
     def to_pandas(self) -> "pandas.DataFrame":
         import pandas
@@ -62,47 +79,16 @@ class Rows(Listing[dict[str, Any]]):
         return pandas.DataFrame(list(self), columns=list(self.columns))
 
 
-def _rows(solutions: Any, columns: tuple[str, ...] = ()) -> Rows:
-    columns = columns or tuple(variable.value for variable in solutions.variables)
-    rows = Rows((dict(zip(columns, map(python_value, row), strict=True)) for row in solutions), "row")
-    rows.columns = columns
+def _rows(solutions: Any, prefixes: Mapping[str, str], columns: tuple[str, ...] = ()) -> Rows:
+    rows, iris = Rows((), "row"), set[tuple[str, str]]()
+    rows.columns = columns or tuple(variable.value for variable in solutions.variables)
+    rows._iris, rows._names = iris, TripleStore(Store(), prefixes)
+    for row in solutions:
+        rows.append(dict(zip(rows.columns, map(python_value, row), strict=True)))
+        iris.update((name, node.value) for name, node in zip(rows.columns, row, strict=True) if type(node) is NamedNode)
     return rows
 
 # %% ../../../nbs/api/helpers/ontology/query.ipynb #a2c669b6
-_TOKENS = re.compile(
-    r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')([@^]?)|(<[^\s<>]*>|(?<![\w?$])[\w-]*:(?:[\w.%-]*\w)?)|#.*"""
-)
-_PREFIX = re.compile(r"(?i)\bprefix\s+([\w-]*):\s*<([^>]*)>")
-
-
-def _undeclared_prefixes(query: str) -> set[str]:
-    used = {term.partition(":")[0] for _, _, term in _TOKENS.findall(query) if term and term[0] not in "<_"}
-    return used - dict(_PREFIX.findall(query)).keys()
-
-
-def _hints(ont: Ontology, query: str) -> Iterator[str]:
-    declared = dict(_PREFIX.findall(query))
-    for text, marked, term in dict.fromkeys(_TOKENS.findall(_PREFIX.sub("", query))):
-        prefix, _, local = term.partition(":")
-        iri = (prefixes_for(ont, term) | declared).get(prefix, f"{prefix}:") + local if term[:1] != "<" else term[1:-1]
-        graphs = (graph.value for graph in ont.store.named_graphs())
-        if term and prefix != "_" and not iri.startswith(XSD) and not term_by_id(ont, f"<{iri}>") and iri not in graphs:
-            yield f"The graph has no {term}. {suggestions(ont, iri)}".strip()
-        elif text and not marked and not any(ont.triples(None, None, Literal(text[1:-1]))):
-            tagged = f"SELECT ?o {{ ?s ?p ?o FILTER(isLiteral(?o) && STR(?o) = {Literal(text[1:-1])}) }} LIMIT 1"
-            yield from (f"The graph writes {text} as {row[0]}." for row in ont.select(tagged))
-    yield from _misplaced_labels(ont, query)
-
-
-def _misplaced_labels(ont: Ontology, query: str) -> Iterator[str]:
-    for (_, _, term), (text, _, _) in dict.fromkeys(pairwise(_TOKENS.findall(query))):
-        if text and term and (predicate := term_by_id(ont, term)):
-            hits = search_by_label(ont, text[1:-1], 3)
-            if meant := next((hit for hit in hits if any(ont.triples(None, predicate, NamedNode(hit.uri)))), None):
-                name = f"<{meant.uri}>" if meant.curie == meant.uri else meant.curie
-                yield f"{term} leads to a term, not to text. For {text}, write {name}"
-
-# %% ../../../nbs/api/helpers/ontology/query.ipynb #70cf3c56
 def _to_integer(node: Node) -> Literal | None:
     try:
         return Literal(int(python_value(node)))
@@ -110,12 +96,7 @@ def _to_integer(node: Node) -> Literal | None:
         return None
 
 
-def sparql(
-    ont: Ontology,  # An ontology or an rdflib graph
-    query: str,  # A SELECT, ASK, CONSTRUCT or DESCRIBE query
-) -> Rows | bool | Ontology:
-    "Run a SPARQL query, with the prefixes already bound. SELECT gives a list of dicts."
-    ont = as_ontology(ont)
+def _run(ont: Ontology, query: str) -> Rows | bool | Ontology:
     prefixes = prefixes_for(ont, query)
     refuse_update(query)
     refuse_service(query, prefixes)
@@ -124,32 +105,48 @@ def sparql(
         result = ont.store.query(query, prefixes=prefixes, custom_functions=casts)
         if isinstance(result, QueryBoolean):
             return bool(result)
-        if not isinstance(result, QuerySolutions):
-            store = Store()
-            store.extend(number_blank_nodes((Quad(*triple) for triple in result), "b"))
-            notes = [] if len(store) else list(_hints(ont, query))
-            return Ontology(store, ont.prefixes, ont.language, note=" ".join(notes))
-        rows = _rows(result)
+        if isinstance(result, QuerySolutions):
+            return _rows(result, ont.prefixes)
+        store = Store()
+        store.extend(number_blank_nodes((Quad(*triple) for triple in result), "b"))
+        return Ontology(store, ont.prefixes, ont.language)
     except SyntaxError as error:
-        if unknown := _undeclared_prefixes(query) - prefixes.keys():
+        if unknown := undeclared_prefixes(query) - prefixes.keys():
             known = clip(" ".join(f"{prefix}:" for prefix in ont.prefixes), 200)
             raise InputError(f"The prefix {min(unknown)}: is not bound. Declare it, or use one of {known}") from None
         raise bad_query(error) from None
     except RuntimeError as error:
         raise InputError(f"The SPARQL query cannot run: {clip(str(error), 200)}") from None
-    if not rows or (len(rows) == 1 and not any(rows[0].values())):  # a count of nothing is empty too
-        rows.note = "\n".join(_hints(ont, query))
-    return rows
+
+# %% ../../../nbs/api/helpers/ontology/query.ipynb #70cf3c56
+def _is_empty(result: Rows | bool | Ontology) -> bool:
+    return not result or (isinstance(result, Rows) and len(result) == 1 and not any(result[0].values()))
+
+
+def sparql(
+    ont: Ontology,  # An ontology or an rdflib graph
+    query: str,  # A SELECT, ASK, CONSTRUCT or DESCRIBE query
+) -> Rows | bool | Ontology:
+    "Run a SPARQL query, with the prefixes already bound. SELECT gives a list of dicts."
+    graph = as_ontology(ont)
+    if isinstance(result := _run(graph, query), bool):
+        return result
+    hints = list(missing_values(query, result)) if isinstance(result, Rows) else []
+    if _is_empty(result):
+        hints = list(wrong_terms(graph, query)) or hints
+        hints = hints or list(near_queries(query, lambda other: not _is_empty(_run(graph, other))))
+    result.note = "\n".join(filter(None, [result.note, *hints]))
+    return result
 
 # %% ../../../nbs/api/helpers/ontology/query.ipynb #a15914fa
 def _remote_result(body: bytes, media_type: str) -> Rows | bool:
     is_table = "sparql-results" in media_type or media_type == "application/json"
     if not is_table and (graph_format := RdfFormat.from_media_type(media_type)):
         quads = number_blank_nodes(pyoxigraph.parse(body, graph_format), "b")
-        return _rows((quad.triple for quad in quads), ("subject", "predicate", "object"))
+        return _rows((quad.triple for quad in quads), {}, ("subject", "predicate", "object"))
     syntax = QueryResultsFormat.from_media_type(media_type) or QueryResultsFormat.JSON
     result = pyoxigraph.parse_query_results(body, syntax)
-    return bool(result) if isinstance(result, QueryBoolean) else _rows(result)
+    return bool(result) if isinstance(result, QueryBoolean) else _rows(result, {})
 
 
 def sparql_endpoint(
@@ -168,7 +165,7 @@ def sparql_endpoint(
         if not allow_service:
             refuse_service(query, bound)
         refuse_update(query)
-        needed = _undeclared_prefixes(query)
+        needed = undeclared_prefixes(query)
         prologue = "".join(f"PREFIX {prefix}: <{iri}> " for prefix, iri in bound.items() if prefix in needed)
         accept = "application/sparql-results+json, application/n-triples;q=0.9, text/turtle;q=0.8"
         body, media_type = request(url, accept, {"query": prologue + query}, headers, seconds)
