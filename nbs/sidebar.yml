@@ -110,6 +110,7 @@ website:
         - api/cli/ask.ipynb
         - api/cli/browse.ipynb
         - api/cli/common.ipynb
+        - api/cli/doctor.ipynb
         - api/cli/evaluate.ipynb
         - api/cli/interactive.ipynb
         - api/cli/repl.ipynb
@@ -205,6 +206,7 @@ website:
         - api/models/dispatcher.ipynb
         - api/models/embedded.ipynb
         - api/models/faults.ipynb
+        - api/models/meter.ipynb
         - api/models/openai_compatible.ipynb
         - api/models/weights.ipynb
       - section: readers

@@ -54,6 +54,7 @@ class Budget:
         self.limits, self.started = limits, time.monotonic()
         self.calls, self.spent = 0, Usage()
         self.reserved: list[Usage] = []
+        self.kept = Usage()  # for the next root call
         self._lock = threading.RLock()
 
     @property
@@ -67,14 +68,15 @@ class Budget:
         held: Usage | None = None,  # What other calls have reserved
     ) -> tuple[ErrorKind, str] | None:
         "The limit that `wanted` would pass and a phrase that says so, or None if it fits."
-        used = self.spent + (held or Usage())
+        used = self.spent + self.kept + (held or Usage())
+        beside = " beside what is kept for the answer" if self.kept != Usage() else ""
         tokens = max((self.limits.max_total_tokens or math.inf) - used.total_tokens, 0)
         dollars = max((self.limits.max_cost or math.inf) - (used.cost or 0), 0)
         if wanted.total_tokens > tokens:
-            why = f"needs about {wanted.total_tokens:,} tokens, and max_total_tokens leaves {tokens:,}"
+            why = f"needs about {wanted.total_tokens:,} tokens, and max_total_tokens leaves {tokens:,}{beside}"
             return "max_total_tokens", why
         if (wanted.cost or 0) > dollars:
-            return "max_cost", f"needs about ${wanted.cost:.4f}, and max_cost leaves ${dollars:.4f}"
+            return "max_cost", f"needs about ${wanted.cost:.4f}, and max_cost leaves ${dollars:.4f}{beside}"
         return None
 
     def shortfall(
@@ -84,6 +86,16 @@ class Budget:
     ) -> str | None:
         "Why `wanted` does not fit, or None if it does."
         return refusal[1] if (refusal := self.refusal(wanted, held)) else None
+
+    def keep_back(
+        self,
+        least: Usage,  # What a short root call needs
+        ample: Usage,  # What a long one needs
+    ) -> None:
+        "Keep `ample` from other calls. Of a small budget, keep half, but never less than `least`."
+        tokens = max(least.total_tokens, min(ample.total_tokens, (self.limits.max_total_tokens or 0) // 2))
+        dollars = max(least.cost or 0, min(ample.cost or 0, (self.limits.max_cost or 0) / 2))
+        self.kept = Usage(1, tokens, cost=dollars)
 
     def admit(
         self,

@@ -15,12 +15,19 @@ from functools import cache
 from typing import Any
 
 # %% ../nbs/api/protocol.ipynb #f85ced27
-def split_thinking(
-    text: str,  # A model's reply
-) -> tuple[str, str]:
-    "The leading `<think>` block of `text`, closed or not, and the rest."
-    match = re.match(r"\s*<(think|thinking)>(.*?)(?:</\1>\s*|\Z)", text, re.DOTALL)
-    return (match[2].strip(), text[match.end() :]) if match else ("", text)
+_CLOSING_TAG = re.compile(r"""(?<![`'"( ])</think>|^ *</think>|</think>(?= *$)""", re.MULTILINE)
+
+
+def split_thinking(text: str) -> tuple[str, str]:
+    "The thinking with which `text` starts, closed or not, and the rest."
+    if match := re.match(r"\s*<(think|thinking)>(.*?)(?:</\1>\s*|\Z)", text, re.DOTALL):
+        return match[2].strip(), text[match.end() :]
+    for match in _CLOSING_TAG.finditer(text):
+        before, after = text[: match.start()], text[match.end() :]
+        is_in_fence = before.count("```") % 2 and after.count("```") % 2
+        if not (is_in_fence or "<think>" in before):
+            return before.strip(), after.lstrip()
+    return "", text
 
 # %% ../nbs/api/protocol.ipynb #f81e2005
 @dataclass(frozen=True)

@@ -68,6 +68,8 @@ class SubCall:
     stop_reason: str | None = None  # Why the reply ended, or the child's status
     spans: list[list[int]] = field(default_factory=list)  # [start, end] of each part of a text context in the prompt
     error_kind: str | None = None  # The `ErrorKind` of `error`
+    thinking: str | None = None  # The model's reasoning, if the provider shows it
+    as_none: bool = False  # It got no reply, and a batch with other replies gives None in its place
 
 # %% ../nbs/api/records.ipynb #fade0cc6
 @dataclass
@@ -131,6 +133,7 @@ class RLMIteration:
     reused: bool = False  # The reply came from the log that this run resumes or forks, and was not paid for again
     actor: str | None = None  # "user" if a person wrote the reply
     rejection: str | None = None  # Why this turn's answer was sent back
+    stop_details: str | None = None  # The provider's reason for a refusal
 
     @property
     def new_messages(self) -> list[Message]:

@@ -15,7 +15,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 @pytest.fixture(autouse=True)
 def no_real_provider(monkeypatch):
     "No test may find a real key, or an address other than the one it sets."
-    for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "RLM_LIT_MODEL"))]:
+    for name in [
+        name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "AWS_", "CLOUD_ML_", "RLM_LIT_MODEL"))
+    ]:
         monkeypatch.delenv(name)
 
 

@@ -1,13 +1,20 @@
 """One budget for a whole tree of runs, and recursion under it."""
 
+import random
 import threading
 import time
+from contextlib import closing, suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from model_server import ModelServer
 from support import LOOK, cell, lines_of, shout
 
 from rlm_lit import REPL, RLM, Limits, Model, Reply, RLMLogger, Usage
+from rlm_lit.errors import LimitError
 from rlm_lit.models import scripted
+from rlm_lit.models.dispatcher import Dispatcher
 
 
 def family(parent, child):
@@ -123,3 +130,80 @@ def test_compaction_keeps_the_window_the_variables_and_the_log(tmp_path):
     assert run.answer == "7" and max(len(str(messages)) for messages in seen) < 4 * 15_000
     assert seen == [run.messages(at) for at in range(1, 19)]
     assert 0 < sum(line.get("prompt_reset", False) for line in lines_of(run.log_path)) < 5
+
+
+def bill(server, model):
+    "What the server's own counts come to."
+    names = "input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
+    return sum(model.priced(Usage(1, *(used[name] for name in names))).cost for _, used in server.usages)
+
+
+def on(server, name, **options):
+    return Model(name, base_url=server.url + "/v1" * name.startswith("openai"), api_key="dummy", **options)
+
+
+@settings(max_examples=30)
+@given(
+    name=st.sampled_from(["claude-sub", "openai:sub"]),
+    chars_per_token=st.floats(2, 5),
+    cap=st.sampled_from([64, 1000, 8192]),
+    max_cost=st.floats(0.01, 0.5),
+    seed=st.integers(0, 999),
+)
+def test_the_bill_stays_within_max_cost(name, chars_per_token, cap, max_cost, seed):
+    chance, words = random.Random(seed), ["a clear night ", "12.5,", "星", "x"]
+    prompts = [(chance.choice(words) * 40_000)[: chance.choice([9, 3000, 40_000])] for _ in range(24)]
+    lengths = {prompt: chance.choice([1, chance.randint(1, cap), 2 * cap]) for prompt in prompts}
+    with ModelServer([], lambda prompt: "y" * int(lengths[prompt] * chars_per_token), chars_per_token) as server:
+        model = on(server, name, prices=(3, 15), max_output_tokens=cap)
+        with closing(Dispatcher(Limits(max_cost=max_cost), model)) as dispatcher:
+            for call in [dispatcher.submit(model, [{"role": "user", "content": p}], seed % 2 == 0) for p in prompts]:
+                with suppress(LimitError):
+                    call.result()
+    assert bill(server, model) == pytest.approx(dispatcher.budget.spent.cost or 0) and bill(server, model) <= max_cost
+    assert server.usages or max_cost < 0.3
+
+
+@pytest.mark.parametrize("chars_per_token", [2, 2.5, 5])
+@pytest.mark.parametrize("limits", [Limits(max_cost=0.5), Limits(max_cost=0.1), Limits(max_total_tokens=40_000)])
+def test_a_batch_hands_over_what_was_paid_for_and_leaves_enough_to_answer(chars_per_token, limits):
+    script = cell("out = llm_query_batched([f'p{n}' for n in range(200)])\nprint(out)"), "FINAL_VAR(out)"
+    with ModelServer(script, lambda prompt: "y" * 2000, chars_per_token) as server:
+        root, sub = (on(server, name, prices=(3, 15)) for name in ("claude-root", "claude-sub"))
+        run = RLM(root, sub, limits=limits).run("Go.", "vega")
+    assert run.status == "answered" and 0 < len(server.sub_prompts) == 200 - run.value.count(None) < 200
+    assert bill(server, root) <= (limits.max_cost or 9) and run.usage.total_tokens <= (limits.max_total_tokens or 1e9)
+    assert "Answer now" in run.messages(2)[-1]["content"]
+
+
+def test_long_prompts_to_haiku_are_reserved_at_its_higher_price():
+    script = cell("llm_query_batched([context] * 30)"), "FINAL(a part)"
+    with ModelServer(script, lambda prompt: "ok", chars_per_token=2.5) as server:
+        root, haiku = on(server, "claude-root", prices=(0, 0)), on(server, "claude-haiku-5-5")
+        run = RLM(root, haiku, limits=Limits(max_cost=0.5)).run("Go.", "a clear night " * 21_000)
+    assert run.answer == "a part" and 0.3 < run.usage.cost <= 0.5
+
+
+def test_a_batch_is_judged_by_the_tokens_that_the_model_really_counts():
+    with ModelServer([], lambda prompt: "ok", chars_per_token=2) as server:
+        sub_model, limits = on(server, "claude-sub", max_output_tokens=10), Limits(max_total_tokens=50_000)
+        with REPL("a clear night " * 1000, sub_model=sub_model, limits=limits) as repl:
+            assert "nothing was sent" in repl.execute("llm_query(context); llm_query_batched([context] * 8)").stderr
+
+
+def test_asking_again_returns_what_was_paid_for():
+    sub_model = Model(lambda messages: Reply("y", Usage(1, 900, 100)), max_output_tokens=100)
+    with REPL("word " * 360, sub_model=sub_model, limits=Limits(max_total_tokens=5500)) as repl:
+        batch = "llm_query_batched([context + str(n) for n in range(10)])"
+        assert repl.execute(f"[reply.upper() for reply in {batch}]").outcome == "error"
+        assert repl.execute(f"FINAL({batch}.count('y'))").final_answer == "5"
+
+
+@pytest.mark.parametrize("seconds", [1e-9, 0.01, 0.1])
+def test_a_time_limit_of_any_size_returns_a_run(seconds, tmp_path):
+    rlm = RLM(
+        scripted(cell("import time; time.sleep(60)")), limits=Limits(max_seconds=seconds), logger=RLMLogger(tmp_path)
+    )
+    with rlm.chat("vega") as chat:
+        runs = [rlm.run("Go.", "vega"), chat.ask("Go.")]
+    assert [(run.status, lines_of(run.log_path)[-1]["error_kind"]) for run in runs] == [("limit", "max_seconds")] * 2

@@ -8,7 +8,7 @@ __all__ = ['app']
 # %% ../../nbs/api/cli/index.ipynb #559ed028
 import typer
 
-from . import ask, browse, evaluate, repl, report, rerun
+from . import ask, browse, doctor, evaluate, repl, report, rerun
 
 # %% ../../nbs/api/cli/index.ipynb #dcffbb4f
 app = typer.Typer(
@@ -22,4 +22,5 @@ app = typer.Typer(
 for _command in (ask.ask, ask.demo, browse.logs, browse.show, report.report, rerun.replay, rerun.resume, rerun.export):
     app.command()(_command)
 app.command("eval")(evaluate.evaluate)
+app.command()(doctor.doctor)
 app.add_typer(repl.app, name="repl")

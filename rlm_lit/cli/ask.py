@@ -14,17 +14,23 @@ from typing import Annotated, Any, cast
 import typer
 
 from rlm_lit.cli.common import (
+    BaseUrlOption,
     ConsoleOption,
     JsonOption,
     LogDirOption,
+    MaxOutputOption,
     ModelOption,
     QuietOption,
     SandboxOption,
+    SettingsOption,
     StrategyOption,
     SubModelOption,
+    SubSettingsOption,
+    WindowOption,
     as_json,
     conclude,
     live_view,
+    model_settings,
     plain_errors,
 )
 from .interactive import converse, entries
@@ -34,6 +40,7 @@ from ..experiments.tasks.needle import hide_needle
 from ..limits import Limits
 from ..logger import RLMLogger
 from ..material.load import text_from
+from ..models.choose import configure
 from ..repl.setup import Sandbox
 from ..utils.console import say
 
@@ -88,6 +95,11 @@ def ask(
     max_output_chars: Annotated[int | None, _limit("A cell's output shown to the model.")] = None,
     concurrency: Annotated[int, _limit("Model calls in flight.")] = Limits.concurrency,
     strategy: StrategyOption = None,
+    base_url: BaseUrlOption = None,
+    window: WindowOption = None,
+    max_output_tokens: MaxOutputOption = None,
+    option: SettingsOption = None,
+    sub_option: SubSettingsOption = None,
 ) -> None:
     "Answer a question about files, folders or standard input."
     given = locals()
@@ -95,8 +107,7 @@ def ask(
         if query is None and not interactive:
             raise InputError('There is no question. Try rlm-lit ask "QUESTION" PATH, or add --interactive.')
         rlm = RLM(
-            model,
-            sub_model,
+            *configure(model, sub_model, *model_settings(given)),
             strategy=strategy,
             limits=Limits(**{name: given[name] for name in vars(Limits())}),
             instructions=instructions,
@@ -126,13 +137,18 @@ def demo(
     log_dir: LogDirOption = Path("logs"),
     quiet: QuietOption = False,
     strategy: StrategyOption = None,
+    base_url: BaseUrlOption = None,
+    window: WindowOption = None,
+    max_output_tokens: MaxOutputOption = None,
+    option: SettingsOption = None,
+    sub_option: SubSettingsOption = None,
 ) -> None:
     "Hide a random number in a million lines, and have the model find it."
+    given = locals()
     with plain_errors():
-        rlm, needle = (
-            RLM(model, strategy=strategy, logger=RLMLogger(log_dir), observers=live_view(quiet)),
-            hide_needle(lines, seed),
-        )
+        models = configure(model, None, *model_settings(given))
+        rlm = RLM(*models, strategy=strategy, logger=RLMLogger(log_dir), observers=live_view(quiet))
+        needle = hide_needle(lines, seed)
         run = rlm.run(needle.query, needle.text)
     found = needle.is_found_by(run.answer)
     say(f"Log: {run.log_path}")

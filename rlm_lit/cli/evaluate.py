@@ -14,7 +14,19 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from .common import JsonOption, QuietOption, SandboxOption, SubModelOption, plain_errors
+from rlm_lit.cli.common import (
+    BaseUrlOption,
+    JsonOption,
+    MaxOutputOption,
+    QuietOption,
+    SandboxOption,
+    SettingsOption,
+    SubModelOption,
+    SubSettingsOption,
+    WindowOption,
+    model_settings,
+    plain_errors,
+)
 from ..errors import InputError
 from rlm_lit.experiments import (
     Results,
@@ -29,8 +41,7 @@ from rlm_lit.experiments import (
 )
 from ..experiments.results import as_lines, readable, shown
 from ..limits import Limits
-from ..models.choose import choose_model
-from ..models.model import Model
+from ..models.choose import configure
 from ..repl.setup import Sandbox
 from ..repl.values import encode
 from ..strategy.choose import as_strategy
@@ -107,7 +118,7 @@ def evaluate(
     ] = None,
     model: Annotated[list[str] | None, _many("As for ask.")] = None,
     sub_model: SubModelOption = None,
-    window: Annotated[int | None, typer.Option(help="The tokens that the model holds, if that is not known.")] = None,
+    window: WindowOption = None,
     length: Annotated[list[int] | None, _many("Lines, rows, texts, triples or files, by the task.")] = None,
     samples: Annotated[
         int | None, typer.Option(help="Questions at each length. Default: 20, or all of a file.")
@@ -139,8 +150,13 @@ def evaluate(
     quiet: QuietOption = False,
     json_output: JsonOption = False,
     strategy: Annotated[list[str] | None, _many("standard, small or FILE.py:NAME, as a further method.")] = None,
+    base_url: BaseUrlOption = None,
+    max_output_tokens: MaxOutputOption = None,
+    option: SettingsOption = None,
+    sub_option: SubSettingsOption = None,
 ) -> None:
     "Compare methods and models on questions with known answers."
+    given = locals()
     with plain_errors():
         if plot and not (
             plot.suffix.lower() in (".png", ".svg", ".pdf") and (plot.parent.is_dir() or plot.parent == out)
@@ -148,10 +164,14 @@ def evaluate(
             raise InputError(f"Cannot save a plot as {plot}. Give a .png, .svg or .pdf file in a folder that exists.")
         if unknown := set(by or ()) - {"task", "length", "kind", "model", "method"}:
             raise InputError(f"Cannot group by {min(unknown)!r}. Use task, length, kind or model.")
+        names: list[str | None] = [*dict.fromkeys(model or ())] or [None]
+        pairs = [configure(name, sub_model, *model_settings(given)) for name in names]
+        if sub_option and not sub_model:
+            raise InputError("--sub-option needs --sub-model here, since each model has a default of its own.")
         sweep = Sweep(
             [_task(task, labels=labels, text_column=text_column, label_column=label_column) for task in tasks],
             [*(method or ()), *map(as_strategy, strategy or ())] or ("rlm", "plain"),
-            [Model(name, window=window) for name in dict.fromkeys(model or [str(choose_model(None))])],
+            [root for root, _ in pairs],
             out=out,
             lengths=length or None,
             samples=samples,
@@ -161,7 +181,7 @@ def evaluate(
             max_cost=max_cost,
             max_total_tokens=max_total_tokens,
             limits=Limits(max_iters, max_depth, max_calls, max_cost=trial_cost, max_seconds=trial_seconds),
-            sub_model=sub_model,
+            sub_model=pairs[0][1] if sub_model else None,
             instructions=instructions,
             sandbox=cast(Sandbox, sandbox),
         )

@@ -14,7 +14,19 @@ from typing import Annotated
 
 import typer
 
-from .common import LogDirOption, ModelOption, SandboxOption, SubModelOption, plain_errors
+from rlm_lit.cli.common import (
+    BaseUrlOption,
+    LogDirOption,
+    MaxOutputOption,
+    ModelOption,
+    SandboxOption,
+    SettingsOption,
+    SubModelOption,
+    SubSettingsOption,
+    WindowOption,
+    model_settings,
+    plain_errors,
+)
 from ..integrations.agent_repl import skill_text
 from ..integrations.agent_repl.client import USUAL_FOLDER, find, launch, send_cell, shut_down
 from ..integrations.agent_repl.state_folder import StateFolder
@@ -48,6 +60,11 @@ def start(
     cell_seconds: Annotated[float, typer.Option(help="Limit: The time of one cell.")] = Limits.cell_seconds,
     memory_mb: Annotated[int | None, typer.Option(help="Limit: The memory of the REPL.")] = None,
     max_output_chars: Annotated[int, typer.Option(help="Limit: The output of one cell.")] = 10_000,
+    base_url: BaseUrlOption = None,
+    window: WindowOption = None,
+    max_output_tokens: MaxOutputOption = None,
+    option: SettingsOption = None,
+    sub_option: SubSettingsOption = None,
 ) -> None:
     "Load material into a confined REPL, and leave it running."
     given = locals()
@@ -55,6 +72,7 @@ def start(
     limits = {name: given[name] for name in vars(Limits()) if name in given}
     with plain_errors():
         folder = StateFolder(state_dir or USUAL_FOLDER)
+        settings["model_settings"] = model_settings(given)
         overview = launch(folder, settings | {"limits": limits, "log_dir": log_dir if log else None})
     print(clean(overview))
     say(f"Ready. Run a cell with: rlm-lit repl exec --state-dir {shlex.quote(str(state_dir or USUAL_FOLDER))} CODE")

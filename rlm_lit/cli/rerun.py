@@ -13,18 +13,26 @@ from typing import Annotated, Any, Literal, cast
 import typer
 
 from rlm_lit.cli.common import (
+    BaseUrlOption,
     ConsoleOption,
     JsonOption,
+    MaxOutputOption,
     QuietOption,
+    SettingsOption,
     SubModelOption,
+    SubSettingsOption,
+    WindowOption,
     conclude,
     live_view,
+    model_settings,
     plain_errors,
 )
 from ..core import RLM
 from ..errors import InputError
 from ..limits import Limits
 from ..logger import RLMLogger
+from ..models.choose import configure
+from ..models.model import CLAUDE_PROVIDERS
 from ..records import Run
 from ..repl.setup import Sandbox
 from ..utils.console import say
@@ -95,6 +103,11 @@ def resume(
     lines: ConsoleOption = False,
     json_output: JsonOption = False,
     strategy: OwnStrategyOption = None,
+    base_url: BaseUrlOption = None,
+    window: WindowOption = None,
+    max_output_tokens: MaxOutputOption = None,
+    option: SettingsOption = None,
+    sub_option: SubSettingsOption = None,
 ) -> None:
     "Continue a killed, failed or limited run, paying for nothing twice."
     given = locals()
@@ -104,12 +117,14 @@ def resume(
     with plain_errors():
         run = _one_run(log)
         about, names = run.metadata, vars(Limits())
-        if not model and not str(about.get("root_model")).startswith(("anthropic:", "openai:", "local:")):
+        if not model and not str(about.get("root_model")).startswith((*CLAUDE_PROVIDERS, "openai:", "local:")):
             raise InputError(f"The run's model was {about.get('root_model')}, which a log cannot hold. Give --model.")
         limits = Limits(**{name: value for name, value in section(about, "limits").items() if name in names})
+        sub_name = sub_model or (None if model else about["sub_model"])
+        root, sub = configure(model or about["root_model"], sub_name, *model_settings(given))
         rlm = RLM(
-            model or about["root_model"],
-            sub_model or (None if model else about["sub_model"] or False),
+            root,
+            sub if model or sub_name else False,
             strategy=strategy,
             limits=replace(limits, **{name: given[name] for name in names if given.get(name) is not None}),
             logger=RLMLogger(log_dir or log.parent),

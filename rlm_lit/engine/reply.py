@@ -9,7 +9,7 @@ __all__ = ['act_on_reply']
 from dataclasses import replace
 
 from .run_state import RunState
-from ..errors import RLMError
+from ..errors import LimitError, RLMError
 from ..protocol import TextFinal, is_written_answer, parse_reply
 from ..records import CodeBlock, REPLResult, RLMIteration
 from ..repl.kernel import Final
@@ -21,11 +21,17 @@ def act_on_reply(state: RunState, iteration: RLMIteration, forced: bool = False)
     "Run the reply's cells into `iteration.code_blocks`, and return its answer if it has one."
     if iteration.stop_reason == "refusal":
         if state.run.iterations and state.run.iterations[-1].stop_reason == "refusal":
-            raise RLMError(
-                "The model refused twice in a row. Reword the question, or try another model.", kind="refusal"
-            )
+            reason = f" ({iteration.stop_details})" if iteration.stop_details else ""
+            cure = "Reword the question, or try another model"
+            raise RLMError(f"The model refused twice in a row{reason}. {cure}.", kind="refusal")
         return None
-    cut = iteration.stop_reason == "max_tokens"
+    cut, last_two = iteration.stop_reason == "max_tokens", state.run_so_far().iterations[-2:]
+    if (
+        sum(turn.stop_reason == "max_tokens" and not turn.response.strip() for turn in last_two) == 2
+        and not iteration.reused
+    ):
+        cure = "Raise max_output_tokens (--max-output-tokens), or lower the model's effort"
+        raise LimitError(f"Two replies in a row met the token limit before any text. {cure}.", kind="empty")
     reply = parse_reply(iteration.response, cut)
     blocks = [CodeBlock(code, REPLResult("", "", {}, 0.0, outcome="skipped")) for code in reply.cells]
     iteration.code_blocks = blocks

@@ -12,15 +12,26 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from .request import RunRequest, Settings, metadata
 from .strategy_calls import StrategyCalls
-from ..errors import LimitError, kind_of
+from ..errors import ErrorKind, LimitError, kind_of
 from ..events import Event, Progress, notify
 from ..models.faults import Fault
 from ..protocol import fenced
-from ..records import CodeBlock, Message, REPLResult, RLMIteration, Run, Status, conversation
+from rlm_lit.records import (
+    CodeBlock,
+    Message,
+    REPLResult,
+    RLMIteration,
+    Run,
+    Status,
+    SubCall,
+    ToolCall,
+    Usage,
+    conversation,
+)
 from ..repl.call_runner import CellHooks
 from ..repl.kernel import Final, Kernel
 from ..repl.setup import MODEL_CALLS
@@ -28,6 +39,7 @@ from ..strategy import Answer, Question, Window
 from ..strategy.compaction import size
 from ..strategy.follow_up import recap
 from ..utils.keys import redact
+from ..utils.strings import counted
 
 # %% ../../nbs/api/engine/run_state.ipynb #b2293200
 class RunState:
@@ -49,7 +61,7 @@ class RunState:
             previous=next(reversed(request.earlier), None),
         )
         self._hooks = CellHooks(
-            lambda call: notify(settings.observers, Event("call", self.run, call)),
+            self._on_call,
             lambda calls: self.show(Progress("batch", self.run, amount=calls)),
             *((settings.model, partial(run_child, self)) if run_child else ()),
         )
@@ -94,6 +106,10 @@ class RunState:
     def execute(self, code: str, recorded: REPLResult | None = None) -> tuple[REPLResult, Final | None]:
         "Run a cell, in view of the observers."
         self.show(Progress("code", self.run, code))
+        if not (self.request.depth or self.request.actor):
+            turns = self.run_so_far().iterations
+            shown = self.kernel.launch.output_chars * len(turns[-1].code_blocks)
+            self.dispatcher.keep_for_answer(self.settings.model, conversation(turns), shown)
         result, final = self.kernel.execute(code, recorded, self._hooks)
         self.show(Progress("result", self.run, block=CodeBlock(code, result)))
         return result, final
@@ -119,6 +135,9 @@ class RunState:
             run.answer, run.value, run.citations = answer.text, answer.value, answer.citations
             if answer.problems:  # only a forced answer can have any
                 run.error, run.error_kind = " ".join(answer.problems), "other"
+            elif self._current and (missing := [call for call in self._current.sub_calls if call.as_none]):
+                gap = f"The answer may be partial: {counted(len(missing), 'sub-call')} of its turn got no reply"
+                run.error, run.error_kind = f"{gap}. {missing[0].error}", missing[0].error_kind
         self.record_turn()
         notify(self.settings.observers, Event("end", run))
 
@@ -155,6 +174,12 @@ class RunState:
         "Tell the live displays."
         notify(self._watchers, progress)
 
+    def _on_call(self, call: SubCall | ToolCall) -> None:
+        notify(self.settings.observers, Event("call", self.run, call))
+        kind = call.error_kind if isinstance(call, SubCall) and not (call.reused or self.request.actor) else None
+        if kind in ("denied", "unreachable"):  # every other call would fail too, and the model would guess
+            self.dispatcher.stop(Fault(str(call.error), cast(ErrorKind, kind)))
+
     def _messages(self, prompt: list[Message], room: float) -> tuple[list[Message], bool]:
         "What the strategy sends, and whether that is other than the last request with its reply and `prompt`."
         turns = self.run.iterations
@@ -170,13 +195,24 @@ class RunState:
             self.show(Progress("text", self.run, piece))
 
         messages, reset = self._messages(prompt, self._room)
+        if not self.request.depth:
+            self.dispatcher.budget.kept = Usage()  # this is the call that it was kept for
         try:
             reply = self.dispatcher.submit(self.settings.model, messages, cache=True, on_text=stream).result()
         except Fault as fault:
             can_shrink = self.run.iterations or len(prompt) > len(self._opening)
             if not (fault.kind == "too_long" and can_shrink and tries_left):
                 raise
-            self._room = size(messages) * 0.8
+            self._room = min(size(messages) * 0.8, fault.prompt_limit or math.inf)
             return self._send(prompt, tries_left - 1)
         about = reply.usage, reply.thinking or None, reply.stop_reason
-        return RLMIteration(messages if reset else prompt, reply.text, [], None, None, *about, prompt_reset=reset)
+        return RLMIteration(
+            messages if reset else prompt,
+            reply.text,
+            [],
+            None,
+            None,
+            *about,
+            prompt_reset=reset,
+            stop_details=reply.stop_details or None,
+        )

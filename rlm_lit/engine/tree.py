@@ -36,7 +36,9 @@ class RunTree:
 
         self.settings, self.request, self.loop, self.caller = settings, request, loop, CallerThread()
         self.models = settings.model, settings.sub_model or settings.model
-        self.dispatcher = Dispatcher(settings.limits, *(() if lazy else self.models), on_wait=self._show_wait)
+        self.dispatcher = Dispatcher(
+            settings.limits, *(() if lazy else self.models), on_wait=self._show_wait, timed=False
+        )
         self._root: RunState | None = None
 
     def run(self) -> Run:
@@ -86,6 +88,8 @@ class RunTree:
                     why = again.stderr.strip().rpartition("\n")[2] or again.outcome
                     warnings.warn(f"A cell of an earlier question came out differently: {why}", stacklevel=1)
                 self.dispatcher.check()
+            if not request.depth:  # not sooner, so that there is a run to return however short the time is
+                self.dispatcher.start_clock()
             return self.complete(self.start(request, kernel))
 
     def _run_child(self, parent: RunState, query: str, context: Any) -> Run:

@@ -47,7 +47,12 @@ def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _model(model: Model | None) -> Any:
-    return model and [str(model), model.settings(), model.function and _identity(model.function)]
+    if not model:
+        return None
+    settings = model.settings()
+    if not model.output_was_given:  # the default has been raised, and the trials from before that stay finished
+        settings["max_output_tokens"] = min(model.max_output_tokens, 8192)
+    return [str(model), settings, model.function and _identity(model.function)]
 
 
 # Folders from before strategies were logged hold no such hash. Their trials ran with these two, and stay finished.

@@ -23,7 +23,9 @@ def _prompt(line: str, choices: Sequence[str], first: int) -> str:
     return f"Sort a line into one of these categories:\n{listed}\n{asking}\n\n{line}"
 
 
-def _label(reply: str, shape: Choices) -> str:
+def _label(reply: str | None, shape: Choices) -> str:
+    if reply is None:
+        return "no reply"
     for part in (reply, reply.strip().partition("\n")[0]):  # an explanation may go on to name other choices
         with suppress(ValueError):
             return cast(str, shape.read(part))

@@ -46,7 +46,8 @@ def call_line(call: SubCall | ToolCall, whole_prompts: bool = False) -> Line:
         return dict(call) if isinstance(call, Mapping) else dict(vars(call))
     usage = call.usage
     tokens = {"prompt_tokens": usage and usage.prompt_tokens, "completion_tokens": usage and usage.output_tokens}
-    return {**vars(call), "prompt": call.prompt if whole_prompts else clip(call.prompt, PROMPT_CHARS), **tokens}
+    line = {name: value for name, value in vars(call).items() if value or name not in ("thinking", "as_none")}
+    return {**line, "prompt": call.prompt if whole_prompts else clip(call.prompt, PROMPT_CHARS), **tokens}
 
 
 def iteration_line(iteration: RLMIteration, number: int, whole_prompts: bool = False) -> Line:
@@ -59,7 +60,8 @@ def iteration_line(iteration: RLMIteration, number: int, whole_prompts: bool = F
         return {"code": block.code, "result": {**vars(result), "locals": about, "rlm_calls": calls}}
 
     line = {"type": "iteration", "iteration": number, "timestamp": now(), **vars(iteration)}
-    line = {name: value for name, value in line.items() if value or name not in ("prompt_reset", "reused", "rejection")}
+    optional = "prompt_reset", "reused", "rejection", "stop_details"
+    line = {name: value for name, value in line.items() if value or name not in optional}
     return line | {"prompt": iteration.new_messages, "code_blocks": [*map(block_line, iteration.code_blocks)]}
 
 

@@ -14,11 +14,16 @@ from contextlib import suppress
 from typing import Any
 
 from ..errors import ErrorKind, RLMError
+from ..records import Usage
 from ..utils.keys import redact
 
 # %% ../../nbs/api/models/faults.ipynb #b6dff43c
 class Fault(RLMError):
     "A model call failed."
+
+    usage = Usage()  # what was billed all the same
+    prompt_limit: int | None = None  # the tokens of a prompt that the server does read whole
+    output_limit: int | None = None  # a limit on the reply that the server would accept
 
     def __init__(self, message: str, kind: ErrorKind = "final", retry_after: float | None = None) -> None:
         super().__init__(redact(" ".join(message.split()))[:600], kind=kind)
@@ -27,7 +32,7 @@ class Fault(RLMError):
     def pause(self, tries: int, ever_answered: bool) -> float | None:
         "The seconds to wait after `tries` failures, or None to give up."
         allowed = {"busy": 10, "passing": 10, "unreachable": 10 if ever_answered else 3}.get(self.kind, 1)
-        if tries >= allowed:
+        if tries >= (min(allowed, 3) if self.usage.calls else allowed):
             return None
         if self.retry_after is not None:
             return self.retry_after
@@ -35,7 +40,16 @@ class Fault(RLMError):
         return float(min(0.25 * 2 ** (tries - 1), 30) * jitter)
 
 # %% ../../nbs/api/models/faults.ipynb #284b4cd7
-_TOO_LONG = r"prompt is too long|context.(length|size|window|limit)|request_too_large"
+_WORDINGS: dict[ErrorKind, str] = {
+    "denied": r"insufficient_quota|spend_limit|usage_limit_exceeded|credit.balance|API usage limits"
+    r"|model_not_found|model identifier is invalid|invalid model|not a valid model",
+    "too_long": r"(prompt|input) is too long|context.(length|size|window|limit)|request.too.large|max_model_len"
+    r"|exceeds the maximum (number of tokens|input length)|too many (input|total text)",
+    "refusal": r"content_filter|content_policy_violation",
+}
+_STATED_WINDOW = r"(?:maximum context length is |max_model_len=(?:max_total_tokens=)?)(\d+)"
+_STATED_OUTPUT = r"(?:max_tokens: \d+ > |supports at most |range of max_tokens is \[1, )(\d+)"
+_NO_CREDENTIALS = {"GoogleAuthError", "BotoCoreError"}
 _CURES = {
     401: " Check the API key.",
     403: " Check what the key may use.",
@@ -56,21 +70,32 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     return None
 
 # %% ../../nbs/api/models/faults.ipynb #c79610e8
+def _kind(error: Exception, status: int, body: str) -> ErrorKind:
+    causes = {kind.__name__ for cause in (error, error.__cause__) for kind in type(cause).__mro__}
+    if "ConnectError" in causes:
+        return "unreachable"
+    if status in (401, 402, 403, 404) or causes & _NO_CREDENTIALS:
+        return "denied"
+    for kind, wording in _WORDINGS.items():
+        if status < 500 and re.search(wording, body, re.IGNORECASE):
+            return kind
+    if status in (429, 503, 529) or re.search("overloaded_error|[tT]hrottlingException", body):
+        return "busy"
+    broke_off = status == 200 and causes & {"APIError", "TransportError", "JSONDecodeError"}
+    return "passing" if status >= 500 or status in (408, 409) or broke_off else "final"
+
+
 def as_fault(error: Exception, model: object) -> Fault:
     "What an SDK's exception means."
     status, body = getattr(error, "status_code", 200), getattr(error, "body", None)
     detail: Any = body.get("error", body) if isinstance(body, dict) else body
     said = str((detail.get("message") if isinstance(detail, dict) else detail) or error).rstrip(".") or repr(error)
-    causes = {kind.__name__ for cause in (error, error.__cause__) for kind in type(cause).__mro__}
+    if (kind := _kind(error, status, str(body))) == "unreachable":
+        return Fault(f"{model} cannot be reached. Check the base URL and the network.", kind)
     message = f"{model} failed{'' if status == 200 else f' with HTTP {status}'}: {said}.{_CURES.get(status, '')}"
-    wait = retry_after(getattr(getattr(error, "response", None), "headers", {}))
-    if "ConnectError" in causes:
-        return Fault(f"{model} cannot be reached. Check the base URL and the network.", "unreachable")
-    if status in (200, 400, 413) and re.search(_TOO_LONG, str(body)):
-        return Fault(message, "too_long")
-    if status in (401, 402, 403, 404) or "insufficient_quota" in str(body):
-        return Fault(message, "denied")
-    if status in (429, 503, 529) or "overloaded_error" in str(body):
-        return Fault(message, "busy", wait)
-    broke_off = status == 200 and causes & {"APIError", "TransportError", "JSONDecodeError"}
-    return Fault(message, "passing", wait) if status >= 500 or status in (408, 409) or broke_off else Fault(message)
+    fault = Fault(message, kind, retry_after(getattr(getattr(error, "response", None), "headers", {})))
+    if window := re.search(_STATED_WINDOW, said):
+        fault.output_limit = int(window[1]) // 4 + 1
+    elif output := re.search(_STATED_OUTPUT, said):
+        fault.output_limit = int(output[1])
+    return fault

@@ -25,7 +25,9 @@ def _listing(provider: str, name: str, usage: Usage) -> Any:
         cache_write_tokens=usage.cache_write_tokens or None,
     )
     try:
-        return genai_prices.calc_price(tokens, name, provider_id=provider)
+        return genai_prices.calc_price(
+            tokens, name, provider_id={"bedrock": "aws", "vertex": "google"}.get(provider, provider)
+        )
     except LookupError:
         return None
 

@@ -17,6 +17,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, cast
 
 from ..errors import ErrorKind, LimitError, RLMError, kind_of
+from ..models.faults import Fault
 from ..models.model import Model, Reply
 from ..records import Run, SubCall, ToolCall, Usage
 from .recorded import Call, RecordedCalls, key_of, read_request
@@ -29,6 +30,9 @@ if TYPE_CHECKING:
     from rlm_lit.models.dispatcher import Dispatcher
 
 # %% ../../nbs/api/repl/call_runner.ipynb #e8b172fd
+_NO_REPLY = ("refusal", "empty", "max_cost", "max_total_tokens")
+
+
 @dataclass
 class Job:
     "A call under way, and its record."
@@ -49,12 +53,15 @@ class Job:
                 call.error = redact(said)
                 if isinstance(call, SubCall):
                     call.error_kind = kind_of(error)
+                    call.as_none = call.error_kind in _NO_REPLY
+                    if isinstance(error, Fault) and error.usage.calls:
+                        call.usage = error.usage
 
     @property
     def value(self) -> Any:
         "What the cell gets."
         if isinstance(self.call, SubCall):
-            return self.call.response
+            return None if self.call.as_none else self.call.response
         return self.call.result if self.call.reused else self.future.result()
 
     def _read(self, outcome: Any) -> None:
@@ -75,8 +82,9 @@ def _read_outcome(call: SubCall, outcome: Reply | Run) -> None:
             )
         return
     call.response, call.stop_reason, call.execution_time = outcome.text, outcome.stop_reason, outcome.seconds
+    call.thinking = outcome.thinking or None
     if outcome.stop_reason == "refusal":
-        raise RLMError("The sub-model refused this prompt.", kind="refusal")
+        raise RLMError(f"The sub-model refused this prompt. {outcome.stop_details}".strip(), kind="refusal")
     if not outcome.text.strip() and (outcome.thinking or outcome.stop_reason == "max_tokens"):
         raise RLMError("The sub-model used up its reply on thinking, and said nothing.", kind="empty")
 
@@ -129,7 +137,7 @@ class CallRunner:
         contexts = decode(request["contexts"]) if request["kind"] == "child" and hooks.child_model else None
         try:
             if new := [call for at, call in enumerate(calls) if at not in kept and isinstance(call, SubCall)]:
-                self._admit(new, self.sub_model if contexts is None else hooks.child_model)
+                self._admit(new, self.sub_model if contexts is None else hooks.child_model, bool(kept))
                 hooks.on_batch(len(new))
         except RLMError:
             self.keep(kept.values())
@@ -151,7 +159,7 @@ class CallRunner:
         "Wait for the child runs."
         self._children.shutdown()
 
-    def _admit(self, calls: list[SubCall], model: Model | None) -> None:
+    def _admit(self, calls: list[SubCall], model: Model | None, has_replies: bool) -> None:
         if not model:
             raise RLMError("There is no sub-model here, so nothing was sent. It is set with `sub_model`.")
         inputs = [Usage(1, estimate_tokens(call.prompt)) for call in calls]
@@ -162,7 +170,10 @@ class CallRunner:
                 raise LimitError(
                     f"Refused, and nothing was sent. {too_long}: about {fits:,} characters would fit.", kind="too_long"
                 )
-        priced = map(model.priced, inputs) if self.dispatcher.limits.max_cost else inputs
+        meter = self.dispatcher.meter(model)
+        # Replies that were paid for are handed over, however few of the other prompts can be sent.
+        likely = [] if has_replies else [Usage(1, meter.likely_tokens(usage.input_tokens)) for usage in inputs]
+        priced = map(model.priced, likely) if self.dispatcher.limits.max_cost else likely
         self.dispatcher.budget.admit(len(calls), sum(priced, Usage()))
 
     def _send(self, call: Call, contexts: list[Any] | None, at: int, hooks: CellHooks) -> Future[Any]:

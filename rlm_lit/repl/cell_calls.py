@@ -26,7 +26,10 @@ def batch_error(calls: list[Call]) -> RLMError | None:
     "What the cell should raise, if anything."
     if not (failed := [(at, call) for at, call in enumerate(calls) if call.error is not None]):
         return None
-    at, call = failed[0]
+    serious = [(at, call) for at, call in failed if not (isinstance(call, SubCall) and call.as_none)]
+    if not serious and len(failed) < len(calls):
+        return None
+    at, call = (serious or failed)[0]
     if len(calls) == 1:
         return RLMError(f"{call.name} raised {call.error}" if isinstance(call, ToolCall) else call.error)
     kept = " The other replies are kept: asking for them again is free." if len(failed) < len(calls) else ""
@@ -99,14 +102,16 @@ class CellCalls:
                     self._settle(index)
 
     def notes(self) -> list[str]:
-        "What the model should know about replies that look whole and are not."
+        "What the model should know about replies that are missing, or look whole and are not."
         reasons = {"max_tokens": "cut short by the token limit", "forced": "forced after its last iteration"}
         counts = {what: sum(call.stop_reason == reason for call in self.delivered) for reason, what in reasons.items()}
-        return [
-            f"Note: {counted(count, 'sub-call')} gave a reply that was {what}."
-            for what, count in counts.items()
-            if count
-        ]
+        notes = [f"Note: {counted(n, 'sub-call')} gave a reply that was {what}." for what, n in counts.items() if n]
+        for kind in dict.fromkeys(call.error_kind for call in self.delivered if call.as_none):
+            missing = [call for call in self.delivered if call.as_none and call.error_kind == kind]
+            advice = " Answer now from the other replies, and say what is missing." * str(kind).startswith("max_")
+            gap = f"{counted(len(missing), 'sub-call')} got no reply, and the batch has None for each"
+            notes.append(f"Note: {gap}.{advice} {missing[0].error}")
+        return notes
 
     def _jobs(self, calls: list[Call], request: dict[str, Any]) -> list[Job]:
         if self.recorded:

@@ -10,7 +10,15 @@ import os
 import re
 
 # %% ../../nbs/api/utils/keys.ipynb #fe908fb7
-_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "HF_TOKEN")
+_VARIABLES = (
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "OPENAI_API_KEY",
+    "HF_TOKEN",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+)
 _SHORTEST = 8  # placeholders such as "none" or "ollama" are ordinary words too
 _given: set[str] = set()
 

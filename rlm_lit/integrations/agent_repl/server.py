@@ -26,6 +26,7 @@ from ...errors import InputError, RLMError
 from .state_folder import StateFolder
 from ...limits import Limits
 from ...logger import RLMLogger
+from ...models.choose import configure
 from ...repl.channel import Channel
 from ...repl.setup import Contents
 from ...strategy.opening import signature
@@ -108,8 +109,7 @@ class Server:
 # %% ../../../nbs/api/integrations/agent_repl/server.ipynb #f20d7ec4
 def _open(settings: dict[str, Any]) -> tuple[Conversation, str]:
     rlm = RLM(
-        settings["model"] or settings["sub_model"],
-        settings["sub_model"],
+        *configure(settings["model"] or settings["sub_model"], settings["sub_model"], *settings["model_settings"]),
         limits=Limits(**settings["limits"]),
         logger=RLMLogger(settings["log_dir"]) if settings["log_dir"] else None,
         sandbox=settings["sandbox"],

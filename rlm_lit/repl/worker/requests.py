@@ -34,7 +34,7 @@ class Requests:
     def llm_query_batched(
         self, prompts: Iterable[str], *, choices: Sequence[Any] | None = None, output_type: Any = None
     ) -> list[Any]:
-        "Ask many prompts at once. The replies come in the same order."
+        "Ask many prompts at once. The replies come in the same order, with None where there was none."
         asked = _listed(prompts, "prompts")
         for prompt in asked:
             if not (isinstance(prompt, str) and prompt.strip()):
@@ -46,7 +46,7 @@ class Requests:
         for _ in range(2):
             for at, reply in zip(list(pending), self._send(list(pending.values())), strict=True):
                 try:
-                    values[at] = shape.read(reply)
+                    values[at] = None if reply is None else shape.read(reply)
                     del pending[at]
                 except ValueError as error:
                     complaint = f"{clip(reply, 300)!r} does not fit: {error}."
