@@ -126,7 +126,7 @@ def test_progress_shows_on_a_terminal_when_loading_is_slow(tmp_path, monkeypatch
             return terminal
 
     read = folder_reader._read
-    monkeypatch.setattr(folder_reader, "_read", lambda entry: time.sleep(pause) or read(entry))
+    monkeypatch.setattr(folder_reader, "_read", lambda *given: time.sleep(pause) or read(*given))
     monkeypatch.setattr(sys, "stderr", Stream())
     monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
     load_material(write(tmp_path, {"a.txt": "a", "b.txt": "b"}))

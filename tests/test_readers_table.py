@@ -1,4 +1,4 @@
-"""Tables and PDFs as people save them."""
+"""Tables as people save them."""
 
 from pathlib import Path
 
@@ -40,6 +40,9 @@ def load(tmp_path):
         "Cargo, by port, in spring\n\n" + CLEAN,
         "Exported,2024-05-01\n" + CLEAN,
         CLEAN + "Total,1620,7.75\n",
+        CLEAN + "\nTotal,1620,3.9\n\nIn tonnes\n",
+        f"```csv\n{CLEAN}```\n",
+        CLEAN.rstrip(),
         CLEAN + "\nSource: the harbour office\n",
         CLEAN.replace("Cádiz", "port,crates,tonnes\nCádiz"),
     ],
@@ -79,6 +82,65 @@ def test_values_are_not_damaged(load, text, columns):
     assert load(text).value[list(columns)].to_dict("list") == columns
 
 
+@pytest.mark.parametrize(
+    ("cells", "remark"),
+    [
+        ("4.1 4.2 4.10", "and 4.10"),
+        ("3.9 3.10 3.11", "3.9 and 3.10"),
+        ("250.0 250.00 250.01", "250.0 and 250.00"),
+        ("NA EMEA APAC", "NA as text"),
+        ("Ada null None", "null as text"),
+        ("12 7 <5", "'<5'"),
+        ("120 12E3 77", "'12E3'"),
+        ("1 2 1e999", "'1e999'"),
+        ("+4755501234 +4755509876", ""),
+        ("2024-02-28 2024-02-30", ""),
+    ],
+)
+def test_a_type_that_would_lose_something_is_not_given(load, cells, remark):
+    material = load("value,n\n" + "".join(f"{cell},1\n" for cell in cells.split()))
+    assert material.value["value"].tolist() == cells.split()
+    assert remark in material.shape
+
+
+@pytest.mark.parametrize(
+    "cells", ["4.10 4.25 12.00", "12.50 3.99 4.5", "0.10 0.05 0.2", "5 5.0 0.0 0.00", "1e-08 2.5E3 -.5"]
+)
+def test_amounts_are_numbers_however_they_are_padded(load, cells):
+    table = load("value,n\n" + "".join(f"{cell},1\n" for cell in cells.split())).value
+    assert table["value"].tolist() == [float(cell) for cell in cells.split()]
+
+
+def test_na_is_missing_among_numbers_dates_and_booleans(load):
+    table = load("port,n,day,paid\nOban,1,2024-03-01,TRUE\nBrest,NA,NA,NA\nOslo,-,,\n").value
+    assert table.count().tolist() == [3, 1, 1, 1]
+    assert table.iloc[0].tolist() == ["Oban", 1, pd.Timestamp("2024-03-01"), True]
+
+
+def test_a_number_that_reads_both_ways_stays_text(load):
+    material = load("port;crates\nBrest;1.500\n")
+    assert material.value["crates"].tolist() == ["1.500"] and "1.500 may have" in material.shape
+
+
+def test_a_row_called_total_that_is_no_sum_stays(load):
+    material = load("brand,stations\nShell,12\nEsso,9\nTotal,4\n")
+    assert material.value["stations"].tolist() == [12, 9, 4] and "not the sum" in material.shape
+
+
+def test_a_table_with_no_header_keeps_its_first_row(load):
+    material = load("Brest,120\nOban,80\n")
+    assert material.value["column 2"].tolist() == [120, 80] and "looks like data" in material.shape
+
+
+@pytest.mark.parametrize("count", [499, 500, 1000, 60_000])
+def test_the_last_cell_of_a_long_file_counts(load, count):
+    rows = "".join(f'{n},{n},"two\nlines"\n' for n in range(count - 1))
+    table = load(f"n,code,said\n{rows}1,007,end\n").value
+    assert table["n"].tolist() == [*range(count - 1), 1]
+    assert table["code"].tolist() == [*map(str, range(count - 1)), "007"]
+    assert set(table["said"]) == {"two\nlines", "end"}
+
+
 def test_sparse_rows_are_rows(load):
     table = load("name,a,b,c\nx,,,\ny,,,\nz,1,2,3\nw,,,\n").value
     assert table["name"].tolist() == ["x", "y", "z", "w"]
@@ -88,11 +150,8 @@ def test_sparse_rows_are_rows(load):
     ("text", "cause"),
     [
         ("", "empty"),
-        ("port;crates\nBrest;1.500\n", "row 2: 1.500 may have"),
         (CLEAN + "Oban, Argyll,3,1.5\n", "row 4: 4 cells"),
         (CLEAN + '"Oban,3,1.5\nLeith,4,2\n', "row 4: a quote"),
-        ("1.5,2\n3,4\n", "not a header"),
-        ("Brest,120,4.5\nOban,80,3.25\n", "header"),
     ],
 )
 def test_an_unclear_table_names_the_cause(load, text, cause):
@@ -113,7 +172,7 @@ def test_no_sheet_is_lost():
     assert "'Cargo'" in material.shape and "'built' int64" in material.shape
 
 
-@pytest.mark.parametrize("name", ["cargo.xlsx", "cargo.parquet", "manual.pdf"])
+@pytest.mark.parametrize("name", ["cargo.xlsx", "cargo.parquet", "manual.pdf", "pump.docx"])
 @pytest.mark.parametrize("kept", [0, 300])
 def test_a_cut_file_is_refused_in_one_line(tmp_path, name, kept):
     (tmp_path / name).write_bytes((SAMPLES / name).read_bytes()[:kept])

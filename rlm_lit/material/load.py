@@ -23,6 +23,7 @@ from .fingerprint import json_sha256, measure, object_sha256
 from ..readers.documents import Documents
 from ..readers.folder import PACKED_TABLE_SUFFIXES, find_files, read_files
 from ..readers.json import JSON_SUFFIXES, read_json
+from ..readers.markup import MARKUP_READERS
 from ..readers.pdf import read_pdf
 from ..readers.plain_text import ONTOLOGY_SUFFIXES, TextFile, open_text, pieces_of, suffix_of, text_from
 from ..utils.imports import is_instance
@@ -46,6 +47,8 @@ def _read_file(path: Path) -> object:
         return tables if len(tables) > 1 else tables.popitem()[1]
     if suffix in JSON_SUFFIXES:
         return read_json(path)
+    if suffix in MARKUP_READERS:
+        return MARKUP_READERS[suffix](path)
     return read_pdf(path) if suffix == ".pdf" else open_text(path)
 
 # %% ../../nbs/api/material/load.ipynb #b4584aac

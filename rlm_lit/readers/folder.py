@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from .documents import Documents, Section, join_documents
+from .markup import HTML_SUFFIXES, MARKUP_READERS
 from .pdf import pdf_pages
 from .plain_text import BinaryError, TooLargeError, check_size, open_text, suffix_of
 from ..utils.strings import printable
@@ -56,21 +57,51 @@ PACKED_TABLE_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet"}
 MAX_FOLDER_BYTES = 500_000_000
 
 
-def _sections(name: str, path: Path) -> list[Section]:
+_CODE_SUFFIXES = {
+    ".py",
+    ".js",
+    ".jsx",
+    ".ts",
+    ".tsx",
+    ".vue",
+    ".php",
+    ".rb",
+    ".go",
+    ".rs",
+    ".java",
+    ".cs",
+    ".c",
+    ".cpp",
+}
+
+
+def _holds_code(entries: list[Entry]) -> bool:
+    # A browser saves a page's scripts in a folder whose name ends in _files.
+    return any(entry.path.suffix in _CODE_SUFFIXES and "_files/" not in entry.name for entry in entries)
+
+
+def _sections(name: str, path: Path, among_code: bool) -> list[Section]:
+    if suffix_of(path) in MARKUP_READERS and not (among_code and suffix_of(path) in HTML_SUFFIXES):
+        return [(name, None, MARKUP_READERS[suffix_of(path)](path))]
     if suffix_of(path) == ".pdf":
         return [(name, number, text) for number, text in enumerate(pdf_pages(path), 1)]
     if suffix_of(path) in PACKED_TABLE_SUFFIXES:
         from rlm_lit.readers.table import read_tables
 
-        tables = read_tables(path).items()
-        sheets = (f"# {title}\n" + table.to_csv(index=False, lineterminator="\n") for title, table in tables)
+        sheets = (
+            "".join(f"# {line}\n" for line in [title, *table.attrs.get("notes", [])])
+            + table.to_csv(index=False, lineterminator="\n")
+            for title, table in read_tables(path).items()
+        )
         return [(name, None, "\n".join(sheets))]
     return [(name, None, open_text(path, MAX_FOLDER_BYTES).read())]
 
 # %% ../../nbs/api/readers/folder.ipynb #0a147ff0
 def _text_sizes(entries: list[Entry]) -> Iterator[int]:
     "The sizes of the text files, largest first, for as long as they could add up to too much."
-    sizes = {entry.path: entry.path.stat().st_size for entry in entries if suffix_of(entry.path) != ".pdf"}
+    sizes = {
+        entry.path: entry.path.stat().st_size for entry in entries if suffix_of(entry.path) not in (".pdf", ".ipynb")
+    }
     possible = sum(sizes.values())
     for path in sorted(sizes, key=sizes.__getitem__, reverse=True):
         if possible <= MAX_FOLDER_BYTES:
@@ -85,10 +116,10 @@ def _text_sizes(entries: list[Entry]) -> Iterator[int]:
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)+(?:Proc-Type|[A-Za-z0-9+/]{40})")
 
 
-def _read(entry: Entry) -> list[Section] | str:
+def _read(entry: Entry, among_code: bool) -> list[Section] | str:
     "The sections of a file, or the reason to skip it."
     try:
-        sections = _sections(entry.name, entry.path)
+        sections = _sections(entry.name, entry.path, among_code)
     except InputError as error:
         if entry.asked:
             raise
@@ -102,11 +133,11 @@ def read_files(entries: list[Entry], skipped: dict[str, str], name: str) -> Docu
 
     for size in accumulate(_text_sizes(entries)):
         check_size(name, size, MAX_FOLDER_BYTES)
-    sections, skipped, size = [], dict(skipped), 0
+    sections, skipped, size, among_code = [], dict(skipped), 0, _holds_code(entries)
     watched = "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
     with tqdm(entries, "Reading", unit=" files", delay=0.5, leave=False, disable=not watched) as progress:
         for entry in progress:
-            if isinstance(found := _read(entry), str):
+            if isinstance(found := _read(entry, among_code), str):
                 skipped[entry.name] = found
                 continue
             sections += found

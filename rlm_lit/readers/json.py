@@ -32,4 +32,5 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path.name} is not valid JSON ({error}). {cure}") from None
     if not values:
         raise InputError(f"{path.name} is empty. Check that it is the right file.")
-    return values[0] if len(values) == 1 and (suffix_of(path) == ".json" or isinstance(values[0], list)) else values
+    is_lines = suffix_of(path) in (".jsonl", ".ndjson")
+    return values[0] if len(values) == 1 and (not is_lines or isinstance(values[0], list)) else values

@@ -6,17 +6,102 @@
 __all__ = ['MAX_PDF_BYTES', 'pdf_pages', 'read_pdf']
 
 # %% ../../nbs/api/readers/pdf.ipynb #8818e051
+import ctypes
+import math
 import threading
+import unicodedata
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 from .documents import Documents, join_documents
 from .plain_text import file_blocks
+from .reading_order import Span, page_text
 
-# %% ../../nbs/api/readers/pdf.ipynb #70893c59
+# %% ../../nbs/api/readers/pdf.ipynb #e097a021
+def _spans(text_page: Any) -> tuple[list[Span], str]:
+    "The spans of a page in the order of drawing, and the text that is set sideways."
+    from pypdfium2 import raw
+
+    spans: list[Span] = []
+    handle, box, sideways, space, is_level = text_page.raw, raw.FS_RECTF(), "", "", True
+    for index in range(text_page.count_chars()):
+        code = raw.FPDFText_GetUnicode(handle, index)
+        character = "\ufffe" if code == 2 else chr(code) if 0 < code <= 0x10FFFF else ""  # 2 is a line's last hyphen
+        if not character.strip():
+            space = "\n" if character == "\n" else space or " " * bool(character)
+            continue
+        if space or not index:
+            is_level = math.cos(raw.FPDFText_GetCharAngle(handle, index)) > 0.5
+        raw.FPDFText_GetLooseCharBox(handle, index, box)
+        new = Span(character, box.left, box.bottom, box.right, box.top)
+        if not is_level:
+            sideways += space + character
+        elif (
+            spans
+            and (last := spans[-1]).is_level_with(new)
+            and last.left - 1 <= new.left < last.right + last.top - last.bottom
+        ):
+            last.text += " " * bool(space) + character
+            last.right = max(last.right, new.right)
+        else:
+            spans.append(new)
+        space = ""
+    return spans, sideways.strip()
+
+# %% ../../nbs/api/readers/pdf.ipynb #f1948629
+def _string(read: Any, *arguments: Any) -> str:
+    "The text that a PDFium function writes into a buffer."
+    buffer = (ctypes.c_ushort * (read(*arguments, None, 0) // 2))()
+    read(*arguments, buffer, ctypes.sizeof(buffer))
+    return " ".join(bytes(buffer).decode("utf-16-le", "replace").rstrip("\0").split())
+
+
+def _entries(page: Any) -> Iterator[Span]:
+    from pypdfium2 import raw
+
+    form, box = page.formenv, raw.FS_RECTF()
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        entry, text = raw.FPDFPage_GetAnnot(page, index), ""
+        kind = raw.FPDFAnnot_GetFormFieldType(form, entry) if form else -1
+        if kind in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON):
+            text = "[x]" if raw.FPDFAnnot_IsChecked(form, entry) else "[ ]"
+        elif kind > 0:
+            text = _string(raw.FPDFAnnot_GetFormFieldValue, form, entry)
+        elif key := {raw.FPDF_ANNOT_FREETEXT: b"Contents", raw.FPDF_ANNOT_WIDGET: b"V"}.get(
+            raw.FPDFAnnot_GetSubtype(entry)
+        ):
+            text = _string(raw.FPDFAnnot_GetStringValue, entry, key)
+        raw.FPDFAnnot_GetRect(entry, box)
+        raw.FPDFPage_CloseAnnot(entry)
+        if text:
+            yield Span(text, box.left, box.bottom, box.right, box.top)
+
+
+def _place(entry: Span, spans: list[Span]) -> int:
+    "Where among `spans` a form's entry belongs."
+    distances = [
+        (not span.is_level_with(entry), math.dist((span.right, span.bottom), (entry.left, entry.top))) for span in spans
+    ]
+    return distances.index(min(distances)) + 1 if spans else 0
+
+# %% ../../nbs/api/readers/pdf.ipynb #e5814d55
 MAX_PDF_BYTES = 500_000_000
 _pdfium_lock = threading.Lock()  # PDFium is not thread-safe
+
+
+def _text_of(page: Any) -> str:
+    text_page = page.get_textpage()
+    as_drawn, (spans, rest) = text_page.get_text_range().replace("\r\n", "\n"), _spans(text_page)
+    is_vertical = len(spans) > max(50, len(as_drawn) / 3)
+    if is_vertical or any(unicodedata.bidirectional(character) in ("R", "AL") for character in set(as_drawn)):
+        spans, rest = [], as_drawn
+    for entry in _entries(page):
+        spans.insert(_place(entry, spans), entry)
+    text = "\n".join(filter(None, [page_text(spans), rest.replace("\ufffe", "")]))
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")  # PDFium counts in UTF-16
 
 
 def pdf_pages(path: Path) -> list[str]:
@@ -26,10 +111,10 @@ def pdf_pages(path: Path) -> list[str]:
     data, pages = b"".join(file_blocks(path, MAX_PDF_BYTES)), []
     try:
         with _pdfium_lock, closing(pypdfium2.PdfDocument(data)) as document:
+            document.init_forms()
             for page in document:
                 with closing(page):
-                    text = page.get_textpage().get_text_range()
-                pages.append(text.replace("\r\n", "\n").replace("\ufffe", ""))
+                    pages.append(_text_of(page))
     except pypdfium2.PdfiumError as error:
         raise InputError(f"Cannot read {path.name}: {error} Use a whole copy that has no password.") from None
     if not any(map(str.strip, pages)):
