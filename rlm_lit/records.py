@@ -104,6 +104,7 @@ class REPLResult:
     spans: list[list[int]] = field(default_factory=list)  # [start, end] of each part of a text context in `stdout`
     refusals: dict[str, str] = field(default_factory=dict)  # Why a request was not sent, by the request's hash
     refusal_kinds: dict[str, str] = field(default_factory=dict)  # The `ErrorKind` of each refusal, by the same hash
+    links: list[list[str]] = field(default_factory=list)  # [subject, property, object] among the graph terms it named
 
 
 @dataclass

@@ -18,6 +18,7 @@ from .request import RunRequest, Settings, metadata
 from .strategy_calls import StrategyCalls
 from ..errors import ErrorKind, LimitError, kind_of
 from ..events import Event, Progress, notify
+from ..material.load import links_in_cell
 from ..models.faults import Fault
 from ..protocol import fenced
 from rlm_lit.records import (
@@ -111,6 +112,8 @@ class RunState:
             shown = self.kernel.launch.output_chars * len(turns[-1].code_blocks)
             self.dispatcher.keep_for_answer(self.settings.model, conversation(turns), shown)
         result, final = self.kernel.execute(code, recorded, self._hooks)
+        if context := self.request.contents.context:
+            result.links = links_in_cell(context.value, code, result.stdout)
         self.show(Progress("result", self.run, block=CodeBlock(code, result)))
         return result, final
 

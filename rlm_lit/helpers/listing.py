@@ -6,9 +6,12 @@
 __all__ = ['printing', 'Item', 'Printing', 'scaled', 'Listing']
 
 # %% ../../nbs/api/helpers/listing.ipynb #38346caf
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from html import escape
 from typing import TypeVar
+
+from .picture import MOST_LINKS, Statement, draw
 
 # %% ../../nbs/api/helpers/listing.ipynb #beb1bb81
 @dataclass
@@ -33,6 +36,9 @@ Item = TypeVar("Item")
 class Listing(list[Item]):
     "A list that prints its length and its first items, one a line, then `note`."
 
+    links: Sequence[Statement] = ()  # what a notebook draws under the text
+    root: str = ""  # the term from which that picture starts
+
     def __init__(
         self,
         items: Iterable[Item] = (),  # All the items
@@ -52,6 +58,13 @@ class Listing(list[Item]):
                 break
             lines.append(line)
         return self._with_count(lines)
+
+    def _repr_html_(self) -> str | None:
+        if not self.links:
+            return None
+        rest = f"<p>Only the first {MOST_LINKS} are drawn.</p>" if len(self) > MOST_LINKS else ""
+        style = 'class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto"'
+        return f"<div {style}><pre>{escape(repr(self))}</pre>{draw(self.links, self.root)}{rest}</div>"
 
     def _line(self, item: Item) -> str:
         return repr(item)

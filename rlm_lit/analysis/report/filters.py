@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['UNKNOWN', 'Numbered', 'count', 'dollars', 'duration', 'usage_facts', 'place', 'signature', 'call_notes', 'python',
-           'strip', 'covered', 'share', 'fold']
+           'strip', 'covered', 'share', 'graph_picture', 'fold']
 
 # %% ../../../nbs/api/analysis/report/filters.ipynb #a6f0db56
 from collections.abc import Iterable, Sequence
@@ -16,6 +16,7 @@ from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
 from ..coverage import merged
+from ...helpers.picture import MOST_LINKS, Statement, draw
 from ...records import Citation, SubCall, ToolCall, Usage
 from ...utils.console import clean
 
@@ -107,6 +108,12 @@ def covered(spans: Iterable[Sequence[int]], length: int) -> str:
 def share(part: float, whole: float) -> str:
     "A width, for a style sheet."
     return f"{part / whole if whole else 0:.2%}"
+
+# %% ../../../nbs/api/analysis/report/filters.ipynb #07f71ad2
+def graph_picture(links: Sequence[Statement]) -> Markup:
+    "The last of `links` as SVG, and a word on the rest."
+    rest = f'<p class="note">These are the last {MOST_LINKS} of {len(links):,} links.</p>' * (len(links) > MOST_LINKS)
+    return Markup(draw([[clean(name) for name in link] for link in links[-MOST_LINKS:]]) + rest)
 
 # %% ../../../nbs/api/analysis/report/filters.ipynb #2cfe5ac6
 Numbered = list[tuple[int, SubCall | ToolCall]]

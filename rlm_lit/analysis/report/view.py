@@ -72,6 +72,12 @@ class RunView:
         return self._children.get(call.run_id) if call.run_id and not call.reused else None
 
     @cached_property
+    def links(self) -> list[tuple[str, ...]]:
+        "The statements of a graph that its cells touched, in that order."
+        logged = (link for turn in self.turns for block in turn.iteration.code_blocks for link in block.result.links)
+        return list(dict.fromkeys(tuple(link) for link in logged if len(link) == 3))
+
+    @cached_property
     def findings(self) -> list[Finding]:
         "What `diagnose` finds."
         return diagnose(self.run)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['HELPERS', 'ADVANCED', 'Entity', 'Link', 'Ontology', 'as_ontology', 'describe_entity', 'find_path', 'instances',
            'load_ontology', 'mentions', 'neighbours', 'properties_of', 'related', 'search_by_label', 'sparql',
-           'sparql_endpoint', 'subclasses', 'superclasses']
+           'sparql_endpoint', 'subclasses', 'superclasses', 'Flaw', 'example_queries', 'validate']
 
 # %% ../../../nbs/api/helpers/ontology/index.ipynb #81de9be3
 from collections.abc import Callable
@@ -15,16 +15,20 @@ from ..entity import Entity
 from .citations import mentions
 from .core import Ontology
 from .describe import describe_entity
+from .examples import example_queries
+from .flaws import Flaw
 from .hierarchy import instances, properties_of, subclasses, superclasses
 from .links import Link, find_path, neighbours, related
 from .loading import as_ontology, load_ontology
 from .query import sparql, sparql_endpoint
 from .search import search_by_label
+from .validation import validate
 
 _all_ = [
     "Entity", "Link", "Ontology", "as_ontology", "describe_entity", "find_path", "instances", "load_ontology",
     "mentions", "neighbours", "properties_of", "related", "search_by_label", "sparql", "sparql_endpoint",
     "subclasses", "superclasses",
+    "Flaw", "example_queries", "validate",
 ]  # fmt: skip
 
 # %% ../../../nbs/api/helpers/ontology/index.ipynb #b3635ec1
@@ -39,5 +43,7 @@ HELPERS: tuple[Callable[..., Any], ...] = (
     related,
     find_path,
     neighbours,
+    example_queries,
+    validate,
 )
-ADVANCED: tuple[Callable[..., Any], ...] = (properties_of, find_path, neighbours)
+ADVANCED: tuple[Callable[..., Any], ...] = (properties_of, find_path, neighbours, example_queries, validate)

@@ -10,13 +10,16 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from pyoxigraph import Literal, Store
+from pyoxigraph import Literal, NamedNode, Store
 
 from ..listing import Listing
 from .flaws import Flaw
+from .inference import Evident, Stated
 from .names import NameIndex
 from .overview import fit_lists, summarize, title_of
-from .store import TripleStore
+from .store import INFERRED, TripleStore
+from .terms import name_of
+from .vocabulary import NOTHING, SUBCLASS_OF, TYPE
 
 if TYPE_CHECKING:
     import rdflib
@@ -44,7 +47,7 @@ class Ontology(TripleStore):
         self.flaws = Listing(flaws, "flaw")
 
     def __len__(self) -> int:
-        return sum(self.predicates.values()) - self.imported_triples
+        return sum(self.predicates.values()) - self.imported_triples - self.inferred_triples
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Ontology):
@@ -65,11 +68,30 @@ class Ontology(TripleStore):
         counts, lists = self._summary
         title = f' "{title}"' if (title := title_of(self)) else ""
         imported = f" and {self.imported_triples:,} imported" if self.imported_triples else ""
-        headline = f"Ontology{title}: {len(self):,} triples{imported}, {counts}"
+        inferred = f" and {self.inferred_triples:,} inferred" if self.is_inferred else ""
+        headline = f"Ontology{title}: {len(self):,} triples{imported}{inferred}, {counts}"
+        if self.is_inferred:
+            empty = [node for node in self.subjects(NOTHING, SUBCLASS_OF, TYPE) if isinstance(node, NamedNode)]
+            lists = lists | {"Contradictory": sorted(name_of(self, node) for node in empty)}
         if self.flaws:
             skipped = sum(bool(flaw.skipped) for flaw in self.flaws)
             headline += f"\nFlaws in the source: {len(self.flaws) - skipped:,} mended, {skipped:,} skipped (see .flaws)"
         return fit_lists(headline, lists | {"Imports not loaded": self.missing_imports}, max_chars)
+
+    @property
+    def is_inferred(self) -> bool:
+        "Whether the reasoners have run."
+        return self.store.contains_named_graph(INFERRED)
+
+    @cached_property
+    def inferred_triples(self) -> int:
+        "How many triples they added."
+        return sum(1 for _ in self.store.quads_for_pattern(None, None, None, INFERRED))
+
+    @cached_property
+    def contrast(self) -> Stated | Evident | None:
+        "The view with which a result is compared, to say how inference bears on it."
+        return Stated(self) if self.is_inferred else Evident(self)
 
     @cached_property
     def graph(self) -> "rdflib.Graph":

@@ -13,13 +13,15 @@ from typing import Any
 from pyoxigraph import BlankNode, Literal, NamedNode
 
 from ..entity import Entity
-from ..listing import scaled
+from ..listing import printing, scaled
 from .core import Ontology
+from .examples import QUERY_TEXT, runnable
 from .hierarchy import properties_of
 from .links import edges_to
 from .loading import as_ontology
 from .search import resolve
-from .store import Node, curie_of
+from .shapes import IN_WORDS, shape_facts
+from .store import INFERRED, Node, curie_of
 from rlm_lit.helpers.ontology.terms import (
     as_phrase,
     entities,
@@ -56,6 +58,7 @@ class Description(dict[str, Any]):
     def __repr__(self) -> str:
         term = Entity(**{field.name: self[field.name] for field in fields(Entity) if field.name in self})
         lines = [clip(repr(term), 200), *[f"definition: {clip(term.definition, scaled(400))}"] * bool(term.definition)]
+        lines += [f"query:\n{self['query']}"] if isinstance(self.get("query"), str) else []
         lists = {
             key: [item.name if isinstance(item, Entity) else str(item) for item in items]
             for key, items in self.items()
@@ -65,14 +68,14 @@ class Description(dict[str, Any]):
             rest = {key: f"{key}: {clip_list(lists[key], max(width, scaled(300) * (key in _AXIOMS)))}" for key in lists}
             if len("\n".join([*lines, *rest.values()])) <= scaled(990):
                 return "\n".join([*lines, *rest.values()])
-        while len("\n".join([*lines, next(iter(rest.values()))])) <= scaled(860):
+        while rest and len("\n".join([*lines, next(iter(rest.values()))])) <= scaled(860):
             lines.append(rest.pop(next(iter(rest))))
-        return "\n".join([*lines, f"more keys: {clip_list(list(rest), 100)}"])
+        return "\n".join([*lines, *[f"more keys: {clip_list(list(rest), 100)}"] * bool(rest)])
 
 
-_AXIOMS = ("equivalent_to", "restrictions")
+_AXIOMS = ("equivalent_to", "restrictions", "constraints")
 
-# %% ../../../nbs/api/helpers/ontology/describe.ipynb #ee8afeb9
+# %% ../../../nbs/api/helpers/ontology/describe.ipynb #8280e178
 _PARENTS = (SUBCLASS_OF, SUBPROPERTY_OF, NamedNode(STANDARD_PREFIXES["skos"] + "broader"))
 _SAME = (EQUIVALENT_CLASS, NamedNode(OWL + "equivalentProperty"))
 _ENDS = {"domain": NamedNode(RDFS + "domain"), "range": NamedNode(RDFS + "range")}
@@ -82,7 +85,14 @@ _PLAIN_TYPES = ("owl:NamedIndividual", "owl:Class", "rdfs:Class", "rdf:Property"
 
 def _other_facts(ont: Ontology, node: NamedNode, term: Entity) -> dict[str, list[str]]:
     "The facts that have no key of their own, links and short values before prose."
-    covered = {TYPE, *_PARENTS, *_SAME, *_ENDS.values(), _DISJOINT}
+    covered = {
+        TYPE,
+        *_PARENTS,
+        *_SAME,
+        *_ENDS.values(),
+        _DISJOINT,
+        *(() if printing.plain else (*IN_WORDS, *QUERY_TEXT)),
+    }
     covered.update(
         *(ont.roles[role] for role in ("label", "synonym", "deprecated", "replacement", "broader", "narrower"))
     )
@@ -111,6 +121,24 @@ def _references(ont: Ontology, node: NamedNode) -> set[str]:
         if edge.value != node or edge.predicate not in (TYPE, _DISJOINT, *_PARENTS, *ont.roles["narrower"])
     }
 
+# %% ../../../nbs/api/helpers/ontology/describe.ipynb #d4b46011
+def _inference(ont: Ontology, node: NamedNode) -> dict[str, list[str]]:
+    if ont.is_inferred:
+        quads = ont.store.quads_for_pattern(node, None, None, INFERRED)
+        return {
+            "inferred": sorted(f"{name_of(ont, quad.predicate)} {as_phrase(ont, quad.object, False)}" for quad in quads)
+        }
+    view = ont.contrast or ont
+    parents = set(view.objects(node, SUBCLASS_OF)).difference(ont.objects(node, SUBCLASS_OF))
+    children = set(view.subjects(node, SUBCLASS_OF)).difference(ont.subjects(node, SUBCLASS_OF))
+    return {"parents_by_inference": phrases(ont, parents), "children_by_inference": phrases(ont, children)}
+
+
+def _occasional_facts(ont: Ontology, node: NamedNode) -> dict[str, Any]:
+    queries = sorted(runnable(ont, text.value) for text in ont.objects(node, *QUERY_TEXT) if isinstance(text, Literal))
+    facts = {**_inference(ont, node), **shape_facts(ont, node), "query": "\n\n".join(queries)}
+    return {} if printing.plain else {key: value for key, value in facts.items() if value}
+
 # %% ../../../nbs/api/helpers/ontology/describe.ipynb #15922c00
 def describe_entity(
     ont: Ontology,  # An ontology or an rdflib graph
@@ -128,6 +156,7 @@ def describe_entity(
         "types": [kind for kind in entities(ont, types) if kind.curie not in implied],
         "equivalent_to": phrases(ont, ont.objects(node, *_SAME)),
         "restrictions": phrases(ont, [value for value in parents + types if isinstance(value, BlankNode)]),
+        **_occasional_facts(ont, node),
         **{key: phrases(ont, ont.objects(node, predicate)) for key, predicate in _ENDS.items()},
         "synonyms": list(dict.fromkeys(text.value for text in texts(ont, node, "synonym"))),
         "children": entities(ont, ont.subjects(node, *_PARENTS) + narrower(ont, node)),

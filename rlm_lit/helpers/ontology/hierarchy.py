@@ -13,11 +13,13 @@ from pyoxigraph import BlankNode, NamedNode
 from ..entity import Entity
 from ..listing import Listing
 from .core import Ontology
+from .drawn import links_among
+from .inference import inference_note
 from .loading import as_ontology
 from .overview import used_properties
 from .search import resolve
-from .store import Node
-from .terms import entities, members, owl_facts
+from .store import Node, TripleStore
+from .terms import entities, members, name_of, owl_facts
 from .thesaurus import broader, narrower
 from .vocabulary import EQUIVALENT_CLASS, STANDARD_PREFIXES, SUBCLASS_OF, SUBPROPERTY_OF, TYPE
 
@@ -33,12 +35,12 @@ def walk(start: Node, step: Callable[[Node], Iterable[Node]], transitive: bool =
     return found[1:]
 
 
-def above(ont: Ontology, node: Node, transitive: bool = True) -> list[NamedNode]:
+def above(ont: TripleStore, node: Node, transitive: bool = True) -> list[NamedNode]:
     "The named superclasses of `node`."
     return walk(node, lambda child: _named(ont.objects(child, SUBCLASS_OF)), transitive)
 
 
-def below(ont: Ontology, node: Node, transitive: bool = True) -> list[NamedNode]:
+def below(ont: TripleStore, node: Node, transitive: bool = True) -> list[NamedNode]:
     "The named subclasses of `node`."
     return walk(node, lambda parent: _named(ont.subjects(parent, SUBCLASS_OF)), transitive)
 
@@ -47,6 +49,12 @@ def _named(nodes: list[Node]) -> list[NamedNode]:
     return [node for node in nodes if isinstance(node, NamedNode)]
 
 # %% ../../../nbs/api/helpers/ontology/hierarchy.ipynb #8a9d8775
+def _drawn(terms: Listing[Entity], ont: Ontology, nodes: list[Node]) -> Listing[Entity]:
+    terms.links = links_among(ont, nodes, SUBCLASS_OF, *ont.roles["broader"], *ont.roles["narrower"])
+    terms.root = name_of(ont, nodes[0])
+    return terms
+
+
 def subclasses(
     ont: Ontology,  # An ontology or an rdflib graph
     name: str | Entity,  # The class: a label, CURIE, IRI or `Entity`
@@ -55,8 +63,12 @@ def subclasses(
     "The classes or SKOS concepts directly below one, or all below it."
     ont = as_ontology(ont)
     node = resolve(ont, name)
-    found = walk(node, lambda parent: below(ont, parent, False) + narrower(ont, parent, transitive), transitive)
-    return Listing(entities(ont, found), "subclass", shown=20)
+
+    def find(graph: TripleStore) -> list[Node]:
+        return walk(node, lambda parent: below(graph, parent, False) + narrower(graph, parent, transitive), transitive)
+
+    note = inference_note(ont.contrast, find, found := find(ont), below=node)
+    return _drawn(Listing(entities(ont, found), "subclass", shown=20, note=note), ont, [node, *found])
 
 
 def superclasses(
@@ -67,8 +79,13 @@ def superclasses(
     "The classes or SKOS concepts directly above one, or all above it, nearest first."
     ont = as_ontology(ont)
     node = resolve(ont, name)
-    found = walk(node, lambda child: above(ont, child, False) + broader(ont, child, transitive), transitive)
-    return Listing((term for node in found for term in entities(ont, [node])), "superclass", shown=20)
+
+    def find(graph: TripleStore) -> list[Node]:
+        return walk(node, lambda child: above(graph, child, False) + broader(graph, child, transitive), transitive)
+
+    note = inference_note(ont.contrast, find, found := find(ont), above=node)
+    terms = (term for parent in found for term in entities(ont, [parent]))
+    return _drawn(Listing(terms, "superclass", shown=20, note=note), ont, [node, *found])
 
 # %% ../../../nbs/api/helpers/ontology/hierarchy.ipynb #5d36e5d4
 def instances(
@@ -79,13 +96,19 @@ def instances(
     "The individuals of a class and its subclasses."
     ont = as_ontology(ont)
     node = resolve(ont, name)
-    things = {thing for kind in [node, *(below(ont, node) if transitive else [])] for thing in ont.subjects(kind, TYPE)}
+
+    def find(graph: TripleStore) -> set[Node]:
+        kinds = [node, *(below(graph, node) if transitive else [])]
+        return {thing for kind in kinds for thing in graph.subjects(kind, TYPE)}
+
+    things = find(ont)
     unnamed = sum(isinstance(thing, BlankNode) for thing in things)
     note = f"{unnamed:,} more are blank nodes, which sparql can reach." if unnamed else ""
+    note = f"{note} {inference_note(ont.contrast, find, things, below=node)}".strip()
     return Listing(entities(ont, things), "instance", shown=15, note=note)
 
 # %% ../../../nbs/api/helpers/ontology/hierarchy.ipynb #d4dfd676
-def conditions(ont: Ontology, node: Node) -> list[Node]:
+def conditions(ont: TripleStore, node: Node) -> list[Node]:
     "What `node` is said to be a subclass of or equivalent to, with intersections taken apart."
 
     def step(current: Node) -> list[Node]:

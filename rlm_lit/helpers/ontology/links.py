@@ -6,21 +6,24 @@
 __all__ = ['Edge', 'edges_from', 'edges_to', 'Link', 'neighbours', 'find_path', 'related']
 
 # %% ../../../nbs/api/helpers/ontology/links.ipynb #84a0dfd6
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pyoxigraph import BlankNode, Literal, NamedNode
+from pyoxigraph import BlankNode, Literal, NamedNode, Quad
 
 from ..entity import Entity
 from ..listing import Listing, scaled
 from .core import Ontology
+from .drawn import arrow_label
 from .hierarchy import above, below, conditions, walk
+from .inference import inference_note
 from .loading import as_ontology
 from .search import resolve
-from .store import Node
+from .store import INFERRED, Node, TripleStore
 from .terms import as_phrase, entities, entity, members, name_of, owl_facts
 from .vocabulary import BUILT_IN, OWL, RDFS, SUBPROPERTY_OF, TYPE, clip
+from ..picture import MOST_LINKS
 
 # %% ../../../nbs/api/helpers/ontology/links.ipynb #2e936e49
 class Edge(NamedTuple):
@@ -32,7 +35,7 @@ class Edge(NamedTuple):
     target: NamedNode
 
 
-def edges_from(ont: Ontology, node: Node) -> Iterator[Edge]:
+def edges_from(ont: TripleStore, node: Node) -> Iterator[Edge]:
     def inner(current: Node) -> list[Node]:
         quads = ont.triples(current) if isinstance(current, BlankNode) else ()
         return [quad.object for quad in quads if quad.predicate != TYPE]
@@ -43,7 +46,7 @@ def edges_from(ont: Ontology, node: Node) -> Iterator[Edge]:
                 yield Edge(node, quad.predicate, quad.object, target)
 
 
-def edges_to(ont: Ontology, node: NamedNode) -> Iterator[Edge]:
+def edges_to(ont: TripleStore, node: NamedNode) -> Iterator[Edge]:
     def outer(current: Node) -> list[Node]:
         quads = ont.triples(None, None, current)
         return [quad.subject for quad in quads if isinstance(quad.subject, BlankNode) and quad.predicate != TYPE]
@@ -71,7 +74,17 @@ def _link(ont: Ontology, edge: Edge) -> Link:
     restricted = owl_facts(ont, edge.value).get("onProperty")
     predicate = restricted if isinstance(restricted, NamedNode) else edge.predicate
     text = f"{name_of(ont, edge.subject)} {name_of(ont, edge.predicate)} {as_phrase(ont, edge.value, short=False)}"
+    text += " (inferred)" * (Quad(edge.subject, edge.predicate, edge.value, INFERRED) in ont.store)
     return Link(entity(ont, edge.subject), entity(ont, predicate), entity(ont, edge.target), text)
+
+
+def _drawn(links: Listing[Link], ont: Ontology, edges: list[Edge], root: NamedNode) -> Listing[Link]:
+    links.root = name_of(ont, root)
+    links.links = [
+        (name_of(ont, subject), arrow_label(ont, predicate, value, target), name_of(ont, target))
+        for subject, predicate, value, target in edges[:MOST_LINKS]
+    ]
+    return links
 
 
 def neighbours(
@@ -82,8 +95,9 @@ def neighbours(
     ont = as_ontology(ont)
     node = resolve(ont, name)
     outgoing = [edge for edge in edges_from(ont, node) if edge.target != owl_facts(ont, edge.value).get("onProperty")]
-    links = {_link(ont, edge) for edge in [*outgoing, *edges_to(ont, node)]}
-    return Listing(sorted(links, key=lambda link: (link.subject.uri != node.value, link.text, link.object.uri)), "link")
+    edges = {_link(ont, edge): edge for edge in [*outgoing, *edges_to(ont, node)]}
+    links = sorted(edges, key=lambda link: (link.subject.uri != node.value, link.text, link.object.uri))
+    return _drawn(Listing(links, "link"), ont, [edges[link] for link in links], node)
 
 # %% ../../../nbs/api/helpers/ontology/links.ipynb #33660715
 def _shortest(ont: Ontology, start: NamedNode, end: NamedNode, avoid: set[Node]) -> list[Edge] | None:
@@ -122,10 +136,12 @@ def find_path(
     weak.update(ont.subjects(NamedNode(OWL + "AnnotationProperty"), TYPE))
     path = _shortest(ont, start, end, weak) or _shortest(ont, start, end, set())
     note = "" if path else "They are the same term." if start == end else "Nothing connects them."
-    return Listing((_link(ont, edge) for edge in path or []), "link", shown=20, note=note)
+    return _drawn(
+        Listing((_link(ont, edge) for edge in path or []), "link", shown=20, note=note), ont, path or [], start
+    )
 
 # %% ../../../nbs/api/helpers/ontology/links.ipynb #774adc8a
-def _required(ont: Ontology, restriction: Node, relations: set[Node]) -> list[Node]:
+def _required(ont: TripleStore, restriction: Node, relations: set[Node]) -> list[Node]:
     "The terms to which a restriction on one of `relations` guarantees a link."
     facts = owl_facts(ont, restriction)
     if facts.get("onProperty") not in relations:
@@ -137,16 +153,8 @@ def _required(ont: Ontology, restriction: Node, relations: set[Node]) -> list[No
     return [node for node in fillers if isinstance(node, NamedNode)]
 
 # %% ../../../nbs/api/helpers/ontology/links.ipynb #181278e8
-def related(
-    ont: Ontology,  # An ontology or an rdflib graph
-    name: str | Entity,  # The term: a label, CURIE, IRI or `Entity`
-    relation: str | Entity,  # The property, named in the same way
-    transitive: bool = False,  # Follow it any number of times
-    inverse: bool = False,  # Follow it backwards
-) -> Listing[Entity]:
-    "Follow a relation such as part_of from a term, or with `inverse` back to it."
-    ont = as_ontology(ont)
-    start, predicate = resolve(ont, name), resolve(ont, relation)
+def _steps(ont: TripleStore, predicate: NamedNode) -> list[Callable[[Node], list[Node]]]:
+    "One step along a relation, and one step back."
     relations = {predicate, *walk(predicate, lambda parent: ont.subjects(parent, SUBPROPERTY_OF))}
 
     def own(node: Node) -> list[Node]:
@@ -160,7 +168,24 @@ def related(
         owners = {edge.subject for edge in edges_to(ont, node) if edge.value != node and node in own(edge.subject)}
         return [*ont.subjects(node, *relations), *owners, *(kind for owner in owners for kind in below(ont, owner))]
 
-    step, other_way = (backward, forward) if inverse else (forward, backward)
-    found = entities(ont, walk(start, step, transitive))
-    note = f"The links run the other way. Use inverse={not inverse}." if not found and other_way(start) else ""
-    return Listing(found, "term", shown=20, note=note)
+    return [forward, backward]
+
+
+def related(
+    ont: Ontology,  # An ontology or an rdflib graph
+    name: str | Entity,  # The term: a label, CURIE, IRI or `Entity`
+    relation: str | Entity,  # The property, named in the same way
+    transitive: bool = False,  # Follow it any number of times
+    inverse: bool = False,  # Follow it backwards
+) -> Listing[Entity]:
+    "Follow a relation such as part_of from a term, or with `inverse` back to it."
+    ont = as_ontology(ont)
+    start, predicate = resolve(ont, name), resolve(ont, relation)
+
+    def find(graph: TripleStore) -> list[Node]:
+        return walk(start, _steps(graph, predicate)[bool(inverse)], transitive)
+
+    found = entities(ont, nodes := find(ont))
+    is_reversed = not found and _steps(ont, predicate)[not inverse](start)
+    note = f"The links run the other way. Use inverse={not inverse}. " if is_reversed else ""
+    return Listing(found, "term", shown=20, note=(note + inference_note(ont.contrast, find, nodes)).strip())

@@ -26,6 +26,7 @@ from ...errors import InputError
 from .core import Ontology
 from .flaws import Flaw
 from .formats import Document
+from .reasoners import add_inferences
 from .store import TripleStore, fill, number_blank_nodes
 from .vocabulary import OWL, TYPE, local_name
 from .web import public_url, request
@@ -171,6 +172,7 @@ def _is_rdflib(value: Any) -> bool:
 def load_ontology(
     *sources: Any,  # Paths of files or folders, URLs, rdflib graphs or other ontologies
     language: str = "en",  # The preferred language of labels, as a tag such as "de"
+    infer: bool = False,  # Add what OWL 2 EL classification and the OWL 2 RL rules conclude
     strict: bool = False,  # Refuse a file with a flaw, where it would be mended or skipped with a warning
 ) -> Ontology:
     "Load files, folders, URLs or rdflib graphs as one ontology, labelled in `language` where it can be."
@@ -205,7 +207,10 @@ def load_ontology(
         imported_terms=sorted(_subjects(whole) - described) if described else (),
         flaws=loader.flaws,
     )
-    ont.predicates = whole.predicates  # already counted
+    if infer:
+        add_inferences(whole)
+    else:
+        ont.predicates = whole.predicates  # already counted
     return ont
 
 
