@@ -59,6 +59,9 @@ website:
         - api/helpers/ontology/citations.ipynb
         - api/helpers/ontology/search.ipynb
         - api/helpers/ontology/query.ipynb
+        - api/helpers/ontology/flaws.ipynb
+        - api/helpers/ontology/examples.ipynb
+        - api/helpers/ontology/validation.ipynb
       - section: readers
         href: api/readers/index.ipynb
         contents:
@@ -163,17 +166,21 @@ website:
         contents:
         - api/helpers/classify.ipynb
         - api/helpers/hits.ipynb
+        - api/helpers/picture.ipynb
         - api/helpers/tally.ipynb
         - section: ontology
           contents:
-          - api/helpers/ontology/flaws.ipynb
+          - api/helpers/ontology/drawn.ipynb
           - api/helpers/ontology/formats.ipynb
           - api/helpers/ontology/guard.ipynb
           - api/helpers/ontology/hints.ipynb
+          - api/helpers/ontology/inference.ipynb
           - api/helpers/ontology/markup.ipynb
           - api/helpers/ontology/names.ipynb
           - api/helpers/ontology/obo.ipynb
           - api/helpers/ontology/overview.ipynb
+          - api/helpers/ontology/reasoners.ipynb
+          - api/helpers/ontology/shapes.ipynb
           - api/helpers/ontology/store.ipynb
           - api/helpers/ontology/terms.ipynb
           - api/helpers/ontology/thesaurus.ipynb
@@ -214,10 +221,14 @@ website:
         - api/readers/columns.ipynb
         - api/readers/folder.ipynb
         - api/readers/json.ipynb
+        - api/readers/markup.ipynb
         - api/readers/pdf.ipynb
         - api/readers/plain_text.ipynb
+        - api/readers/reading_order.ipynb
+        - api/readers/rows.ipynb
         - api/readers/table.ipynb
         - api/readers/walk.ipynb
+        - api/readers/workbook.ipynb
       - section: repl
         href: api/repl/index.ipynb
         contents:
