@@ -7,9 +7,10 @@ __all__ = ['choose_variables', 'RLMMagics']
 
 # %% ../nbs/api/magics.ipynb #5fb9f7ef
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from copy import copy
 from dataclasses import fields, replace
+from os import PathLike
 from types import ModuleType
 from typing import Any
 
@@ -23,29 +24,58 @@ from .events import Event
 from .limits import Limits
 from .logger import ConsoleView, RLMLogger, VerbosePrinter
 from .logger.live import LiveView
+from .material import Material
 from .records import Run
-from .utils.console import clean
+from .utils.console import clean, say
 
 # %% ../nbs/api/magics.ipynb #2790670c
+_WORD = re.compile(r"(?<![\w'’.-])\w+(?![\w-])")  # not the s of "what's", or half of "well-known"
+_MARKED = re.compile(r"`(\w+)[^`\n]*`")
+_SPELLED_AS_CODE = re.compile(r"_|[a-z][A-Z\d]")
+_SECRET = re.compile(r"(?i)(key|token|secret|password|credential)s?")
+
+
+def _could_be_material(name: str, value: Any) -> bool:
+    "Could an ordinary word mean this variable, or is it a counter, a setting or a secret?"
+    if len(name) < 2 or _SECRET.fullmatch(name):
+        return False
+    if isinstance(value, str):
+        return len(value) > 1000 or len(value.split()) > 1
+    return isinstance(value, Sized | PathLike | Material)
+
+
+def _mentioned(query: str, data: Mapping[str, Any]) -> list[str]:
+    words = [word for word in dict.fromkeys(_WORD.findall(query)) if word in data]
+    marked = _MARKED.findall(query)
+    plain = [word for word in words if word in marked or _SPELLED_AS_CODE.search(word)]
+    possible = [word for word in words if word in plain or _could_be_material(word, data[word])]
+    if any(word in marked for word in words):
+        return plain
+    if len(possible) > 1 and possible != plain:
+        cure = f"Put backticks around those that you mean, or name them, as in %%rlm {' '.join(possible)}"
+        raise InputError(f"Nothing was sent: {', '.join(possible)} could be variables or only words. {cure}")
+    return possible
+
+
 def choose_variables(names: list[str], query: str, namespace: Mapping[str, Any]) -> dict[str, Any]:
     "The variables that a question is about."
-    data = [
-        name
+    data = {
+        name: value
         for name, value in namespace.items()
         if name[:1] != "_" and not (callable(value) or isinstance(value, ModuleType | RLM | Run))
-    ]
-    known = f"There are: {', '.join(data[:30])}." if data else "This notebook has none yet."
+    }
+    known = f"There are: {', '.join([*data][:30])}." if data else "This notebook has none yet."
     if missing := [name for name in names if name not in namespace]:
         raise InputError(f"There is no variable {missing[0]!r}. {known}")
-    if not (names := names or [word for word in re.findall(r"\w+", query) if word in data]):
-        raise InputError(f"The question mentions no variable. Name one in it, or after %%rlm. {known}")
+    if not (names := names or _mentioned(query, data)):
+        raise InputError(f"The question names no variable. Put one in backticks, or after %%rlm. {known}")
     return {name: namespace[name] for name in names}
 
 # %% ../nbs/api/magics.ipynb #84f31737
 def _options() -> Any:
     parser = MagicArgumentParser("%rlm", description="Ask about the notebook's variables.")  # type: ignore[no-untyped-call]
     add = parser.add_argument
-    add("names", nargs="*", help="Variables to ask about. Default: those that the question mentions.")
+    add("names", nargs="*", help="Variables to ask about. Default: those that the question plainly names.")
     add("--model", help="anthropic:NAME, openai:NAME, local or local:FILE.gguf.")
     add("--sub-model", help="The model for sub-calls.")
     add("--using", metavar="NAME", help="A variable that holds an RLM, in place of --model and --sub-model.")
@@ -80,8 +110,13 @@ class RLMMagics(Magics):
 
     @cell_magic
     def rlm(self, line: str, cell: str) -> Run | None:
+        assert self.shell
+        words, before = arg_split(line, posix=True, strict=False), dict(self.shell.user_ns)
+        out = ["rlm_run", *re.findall(r"--o(?:ut?)?[ =](\w+)", " ".join(words))][-1]  # even if the options are wrong
+        if isinstance(before.get(out), Run):
+            del self.shell.user_ns[out]
         try:
-            return self._ask(_options().parse_args(arg_split(line, posix=True, strict=False)), cell.strip())
+            return self._ask(_options().parse_args(words), cell.strip(), before)
         except (RLMError, KeyboardInterrupt) as error:
             said = f"{type(error).__name__}: {clean(error, 4000)}" if isinstance(error, RLMError) else "Interrupted."
             vars(error)["_render_traceback_"] = lambda: [said]  # IPython's hook for an error that shows itself
@@ -89,12 +124,14 @@ class RLMMagics(Magics):
 
     rlm.__doc__ = _options().format_help()
 
-    def _ask(self, options: Any, query: str) -> Run | None:
+    def _ask(self, options: Any, query: str, before: dict[str, Any]) -> Run | None:
         assert self.shell
         namespace, hidden = self.shell.user_ns, self.shell.user_ns_hidden
-        own = {name: value for name, value in namespace.items() if name in options.names or name not in hidden}
+        own = {name: value for name, value in before.items() if name in options.names or name not in hidden}
         variables = choose_variables(options.names, query, own)
-        # The first is `context` too, which is the name that the worked examples use.
+        if not (options.names or options.quiet):
+            say(f"Asking about {', '.join(variables)}.")
+        # The first is `context` too, which is the name that the worked examples use. It is sent once.
         context = variables.pop("context") if "context" in variables else next(iter(variables.values()))
 
         def keep(event: Event) -> None:

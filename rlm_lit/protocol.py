@@ -10,6 +10,7 @@ __all__ = ['split_thinking', 'Fence', 'find_fences', 'without_cells', 'fenced', 
 import ast
 import re
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -99,24 +100,41 @@ _STRING = re.compile(r'''"""[\s\S]*?"""|"(?:[^"\\]|\\.)*"|(?<!\w)'(?:[^'\\\n]|\\
 _STRING_OR_PARENTHESIS = re.compile(rf"{_STRING.pattern}|[()]")
 
 
-def _balanced_end(text: str, start: int, pieces: re.Pattern[str]) -> int | None:
-    depth = 1
-    for piece in pieces.finditer(text, start):
-        depth += {"(": 1, ")": -1}.get(piece[0], 0)
-        if not depth:
-            return piece.start()
-    return None
+_LABEL = re.compile(r"(?:^|[\s(;:,*_])(\d{1,3}(?:\.\d+)*[a-z]?|[a-zA-Z]|[ivx]{2,4}|[IVX]{2,4})\Z")
+_SMILEY_OR_INTERVAL = re.compile(r"(?:(?:^|[\s(])[:;]-?|\[[^\[\]()]+,[^\[\]()]+)\Z")
+_LINE_ENDS = re.compile(r"[*_`. \t]*$", re.MULTILINE)
+
+
+def _unmatched(text: str, start: int) -> Iterator[int]:
+    "Each closing parenthesis after `start` that has no opening one after `start`."
+    is_quoted, depth = text[start:].lstrip()[:1] in "\"'" or "quotes=" in text[start:], 0
+    for piece in (_STRING_OR_PARENTHESIS if is_quoted else re.compile("[()]")).finditer(text, start):
+        if piece[0] == ")" and not depth:
+            yield piece.start()
+        else:
+            depth += {"(": 1, ")": -1}.get(piece[0], 0)
+
+
+def _is_prose(text: str, start: int, at: int) -> bool:
+    "Could the parenthesis at `at` belong to a list's label, a smiley or an interval such as [0, 1)?"
+    before = text[max(start, at - 40) : at]
+    if not (label := _LABEL.search(before)):
+        return bool(_SMILEY_OR_INTERVAL.search(before))
+    is_alone = before[: label.start(1)].rstrip(" *").endswith("\n") and text[at + 1 :].strip(" \n*_`.")
+    return bool(is_alone or not _LINE_ENDS.match(text, at + 1) or _SMILEY_OR_INTERVAL.search(before))
 
 
 def _closing(text: str, start: int, cut: bool) -> int | None:
     "Where the parenthesis that opens before `start` closes."
-    is_quoted = text[start:].lstrip()[:1] in "\"'" or "quotes=" in text[start:]
-    end = _balanced_end(text, start, _STRING_OR_PARENTHESIS if is_quoted else re.compile("[()]"))
-    if end is None:  # "FINAL(sad :( )": trust the last one, unless the reply was cut short
+    if not (candidates := [*_unmatched(text, start)]):  # "FINAL(sad :( )": trust the last, unless the reply was cut
         last = None if cut else re.compile(r"\)[*_`.\s]*\Z").search(text, start)
         return last.start() if last else None
-    rest = text[end + 1 :].partition("\n")[0].rstrip("*_`. \t")
-    return end + len(rest) if rest.endswith(")") and rest.count(")") > rest.count("(") else end  # "FINAL(1) a 2) b)"
+    if real := [at for at in candidates if not _is_prose(text, start, at)]:
+        return next((at for at in real if _LINE_ENDS.match(text, at + 1)), real[0])
+    # "FINAL(3) is my answer" is closed. "FINAL(Kinds: 1) area 2) len" is a list that never is.
+    label = _LABEL.search(text[start : candidates[0]])
+    starts_list = label and label[1] in "1aAiI" and (cut or len(candidates) > 1)
+    return None if starts_list else candidates[0]
 
 # %% ../nbs/api/protocol.ipynb #9524626d
 def statements(

@@ -110,7 +110,18 @@ def test_a_resumed_run_is_a_root_and_its_copied_turns_are_free(family, tmp_path)
 def test_joined_logs_and_unknown_fields_and_lines(family, tmp_path):
     live, _ = family
     lines = [*records(live.log_path), {"type": "note"}, *records(live.children[0].log_path)]
-    assert facts(load_runs(write(tmp_path / "all.jsonl", [line | {"new": 1} for line in lines]))) == facts([live])
+    with pytest.warns(UserWarning, match=r"line \d+: this line \(of type 'note'\) was not understood"):
+        assert facts(load_runs(write(tmp_path / "all.jsonl", [line | {"new": 1} for line in lines]))) == facts([live])
+
+
+@pytest.mark.parametrize(
+    "log", sorted((Path(__file__).parent / "data/trajectories").glob("*.jsonl")), ids=lambda log: log.stem
+)
+def test_a_line_that_is_not_understood_is_reported_in_any_tool_s_log(log, tmp_path):
+    first, *rest = records(log)
+    with pytest.warns(UserWarning, match="line 2: .* left out, with 1 more"):
+        runs = load_runs(write(tmp_path / "log.jsonl", [first, {"type": "iteraton"}, *rest, {}]))
+    assert len(runs.problems) == 1 and not load_runs(log).problems
 
 
 def test_a_copy_counts_once_and_the_longer_wins(family, tmp_path):

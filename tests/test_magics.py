@@ -5,6 +5,10 @@ import re
 import pytest
 from jupyter_client.manager import start_new_kernel
 
+from rlm_lit import RLM, InputError
+from rlm_lit.magics import choose_variables
+from rlm_lit.models import scripted
+
 SETUP = """
 %load_ext rlm_lit
 import psutil
@@ -85,3 +89,44 @@ def test_a_long_run_loses_no_line_between_outputs(run):
     _, outputs = run("%%rlm stars --using rlm --console\nCount.")
     numbers = re.findall(r"out │ \S*?m(\d+)$", "\n".join(outputs), re.MULTILINE)
     assert len(outputs) > 1 and numbers == [*map(str, range(1000))]
+
+
+VARIABLES = {
+    **{"report": "Sales rose.", "results": [1], "sales_2026": [2], "df2": [3], "known": [4]},
+    **{"key": {"openai": "abc"}, "s": "some text", "a": [5], "year": 2026, "name": "vega", "api_key": "abc"},
+}
+
+
+@pytest.mark.parametrize(
+    ("query", "sent"),
+    [
+        ("What is the key finding of the report?", ["report"]),
+        ("What\u2019s a well-known name in the report's last year? What's the report for?", ["report"]),
+        ("What are the results in `report`?", ["report"]),
+        ("Is `s` in `report[:9]`, or in sales_2026?", ["s", "report", "sales_2026"]),
+        ("Compare sales_2026 with df2.", ["sales_2026", "df2"]),
+    ],
+)
+def test_only_what_was_plainly_meant_is_sent(query, sent):
+    assert [*choose_variables([], query, VARIABLES)] == sent
+
+
+@pytest.mark.parametrize("query", ["What's the key?", "Which results are in the report?", "The results of df2?"])
+def test_in_doubt_nothing_is_sent(query):
+    with pytest.raises(InputError, match="backticks"):
+        choose_variables([], query, VARIABLES)
+
+
+def test_a_value_with_two_names_is_sent_and_described_once():
+    stars = ["vega", "deneb"]
+    run = RLM(scripted("```repl\nFINAL(stars is context)\n```")).run("Same?", stars, variables={"stars": stars})
+    assert run.value is True and str(run.messages(1)).count("vega") == 1
+
+
+@pytest.mark.parametrize("line", ["planets", "stars --max-iters many", "stars --model nobody"])
+def test_a_failed_cell_leaves_no_earlier_run(line, run):
+    run("from rlm_lit import Run\nrlm_run = mine = Run('0', 'Earlier?')")
+    run(f"%%rlm {line} --out mine\nWhy?")
+    assert run("'rlm_run' in globals(), 'mine' in globals()")[1] == ["(True, False)"]
+    run(f"%%rlm {line}\nWhy?")
+    assert run("'rlm_run' in globals()")[1] == ["False"]

@@ -15,6 +15,8 @@ from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 from support import is_alive, shout
 
+from rlm_lit import RLM, RLMLogger
+from rlm_lit.analysis import diagnose, load_runs, replay, resume, tables
 from rlm_lit.errors import InputError
 from rlm_lit.integrations.pydantic_ai import (
     RLMConfig,
@@ -188,6 +190,67 @@ def test_logging_goes_on_and_off(capsys):
         configure_logging(enabled)
         ask(create_rlm_agent(running("context.upper()")))
         assert ("VEGA DENEB" in capsys.readouterr().err) == enabled
+
+
+def test_a_run_leaves_a_log_like_any_other(serve, tmp_path):
+    serve(Reply(tool=("execute_code", {"code": "FINAL(llm_query(context))"})), "It is VEGA.")
+    run_rlm_analysis_sync("vega", "Which?", "openai-chat:gpt-4o", "openai-chat:sub", logger=RLMLogger(tmp_path))
+    (run,) = load_runs(tmp_path)
+    assert (run.query, run.answer, run.status, run.usage.calls) == ("Which?", "It is VEGA.", "answered", 3)
+    assert run.metadata["root_model"] == "openai:gpt-4o" and run.iterations[0].usage.cost > 0
+    assert [message["role"] for message in run.messages(2)] == ["system", "user", "assistant", "user"]
+    assert run.iterations[0].sub_calls[0].response == "VEGA"
+    assert len(tables([run]).runs) == 1 and "It is VEGA." in run._repr_html_() and not diagnose(run)
+    assert replay(run, "vega").matches and not replay(run, "deneb").matches
+    with pytest.raises(InputError, match="Pydantic AI"):
+        resume(run, RLM(shout), "vega")
+
+
+def test_the_log_of_a_typed_answer_with_history_and_of_a_failure(tmp_path):
+    @dataclass
+    class Star:
+        name: str
+
+    replies = iter(
+        [
+            [ToolCallPart("execute_code", {"code": code}) for code in ("x = 1", "x + 1")],
+            [ToolCallPart("execute_code", "{broken")],
+            [ToolCallPart("final_result", {"name": "vega"})],
+            [ToolCallPart("execute_code", {"code": "3"})],
+        ]
+    )
+
+    async def script(messages, info):
+        if not (parts := next(replies, None)):
+            raise ConnectionError("gone")
+        return ModelResponse(parts)
+
+    logger = RLMLogger(tmp_path)
+    agent = Agent(FunctionModel(script), output_type=Star, toolsets=[create_rlm_toolset(logger=logger)])
+    history = ask(agent).all_messages()
+    (run,) = load_runs(logger.log_file_path)
+    assert (run.value, [len(turn.code_blocks) for turn in run.iterations]) == ({"name": "vega"}, [2, 0, 0])
+    with pytest.raises(ConnectionError):
+        asyncio.run(agent.run("And now?", deps=RLMDependencies("vega"), message_history=history))
+    (run,) = load_runs(logger.log_file_path)
+    assert (run.status, run.error, len(run.iterations)) == ("error", "ConnectionError: gone", 1)
+    assert run.messages(1)[-1]["content"] == "And now?" and len(run.messages(1)) > 6
+
+
+def test_the_log_of_a_streamed_run_that_starts_while_an_error_is_handled(serve, tmp_path):
+    serve(Reply(tool=("execute_code", {"code": "context"})), "It is vega.")
+    agent = create_rlm_agent("openai-chat:root", logger=RLMLogger(tmp_path))
+
+    async def main():
+        try:
+            raise ConnectionError("an earlier attempt")
+        except ConnectionError:
+            async with agent.run_stream("Which?", deps=RLMDependencies("vega")) as streamed:
+                await streamed.get_output()
+
+    asyncio.run(main())
+    (run,) = load_runs(tmp_path)
+    assert (run.answer, run.iterations[0].code_blocks[0].result.stdout) == ("It is vega.", "'vega'\n")
 
 
 def test_without_the_extra():

@@ -24,6 +24,7 @@ from tqdm import tqdm
 from .readers import fast_rlm, la3d, own, rlms
 from .readers.files import LogLines
 from ..errors import InputError
+from ..logger.lines import Line
 from ..records import Run, SubCall
 from ..utils.strings import counted, printable
 
@@ -32,20 +33,33 @@ _READERS = (own, rlms, la3d, fast_rlm)
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 
-def _read(lines: LogLines) -> list[Run]:
+def _understood(records: Iterable[Line], reader: Any, lines: LogLines, problems: list[str]) -> Iterator[Line]:
+    unknown = []
+    for record in records:
+        if reader.understands(record):
+            yield record
+        else:
+            unknown.append((lines.number, record.get("type", record.get("event_type"))))
+    if unknown:
+        (number, kind), more = unknown[0], f", with {len(unknown) - 1:,} more like it" * (len(unknown) > 1)
+        problem = f"this line (of type {kind!r:.60}) was not understood, and was left out{more}."
+        problems.append(f"{lines.path}, line {number:,}: {problem}")
+
+
+def _read(lines: LogLines, problems: list[str]) -> list[Run]:
     records = iter(lines)
     if (first := next(records, None)) is None:
         raise lines.fault("the file holds no whole record. Check that it is the right one.")
     for reader in _READERS if isinstance(first, dict) else ():
         if reader.recognizes(first):
-            return list(reader.read(chain([first], records), lines.path))
+            return list(reader.read(chain([first], _understood(records, reader, lines, problems)), lines.path))
     raise lines.fault("no log of rlm_lit, rlms, LA3D or fast-rlm begins like this. Check that it is the right file.")
 
 
 def _read_file(path: Path, problems: list[str]) -> list[Run]:
     lines = LogLines(path)
     try:
-        runs = _read(lines)
+        runs = _read(lines, problems)
     except InputError:
         raise
     except (OSError, zlib.error) as error:

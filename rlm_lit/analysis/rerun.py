@@ -36,18 +36,17 @@ from ..events import Event
 from ..limits import Limits
 from ..models.model import Model
 from ..protocol import fenced
-from ..records import REPLResult, RLMIteration, Run, SubCall
+from ..records import CodeBlock, REPLResult, RLMIteration, Run, SubCall
 from ..repl.recorded import key_of
 from ..repl.setup import Functions, Sandbox, by_name
 from ..repl.worker.refusals import REFUSED
-from ..strategy import Strategy
+from ..strategy import Answer, Strategy
 from ..strategy.choose import StrategyLike, as_strategy
-from ..strategy.follow_up import is_by_hand
 from ..strategy.record import strategy_sha256
 from ..utils.keys import redact
 from ..utils.strings import counted
 
-# %% ../../nbs/api/analysis/rerun.ipynb #46410cdf
+# %% ../../nbs/api/analysis/rerun.ipynb #94ec72f5
 def _unavailable(*arguments: Any, **keywords: Any) -> NoReturn:
     raise RLMError("The log has no reply to this call.")
 
@@ -98,9 +97,9 @@ def _prepare(
     requirements = Requirements(contents.materials, output_type, bool(about.get("cite") and contents.materials))
     request = RunRequest(run.query, contents, requirements, about["seed"], section(about, "tags"))
     request = replace(request, plain_listings=bool(about.get("plain_listings", "strategy" not in about)))
-    return rlm, replace(request, earlier=earlier_turns(run), actor="user" if is_by_hand(run) else None), changed
+    return rlm, replace(request, earlier=earlier_turns(run), actor=about.get("actor")), changed
 
-
+# %% ../../nbs/api/analysis/rerun.ipynb #d7202d83
 def _by_hand_again(state: RunState) -> None:
     for block in [block for turn in state.request.recording.turns for block in turn.code_blocks]:
         state.by_hand(block.code, block.result)
@@ -108,6 +107,23 @@ def _by_hand_again(state: RunState) -> None:
         if state.run.status == "answered":
             return
     state.end_by_hand()
+
+
+def _agent_again(state: RunState) -> None:
+    "Run the cells of another framework's agent. It chose the turns and the answer, so those are the log's."
+    state.first_prompt()
+    for turn in state.request.recording.turns:
+        iteration = state.ask_model(turn.new_messages)
+        iteration.code_blocks = [
+            CodeBlock(old.code, state.execute(old.code, old.result)[0]) for old in turn.code_blocks
+        ]
+        if turn.final_answer is not None:
+            return state.finish("answered", Answer(turn.final_answer, turn.final_answer))
+        state.record_turn()
+    return state.finish("interrupted")
+
+
+_LOOPS = {"user": _by_hand_again, "agent": _agent_again}  # by the log's `actor`
 
 # %% ../../nbs/api/analysis/rerun.ipynb #40b71300
 @dataclass(frozen=True)
@@ -205,7 +221,7 @@ def replay(
     changed += filter(None, [_strategy_change(run, chosen)])
     recording = Recording(run.iterations, len(run.iterations), run.metadata.get("prompt_chars"), asks_anew=False)
     try:
-        again = RunTree(rlm, replace(request, recording=recording), _by_hand_again if request.actor else loop).run()
+        again = RunTree(rlm, replace(request, recording=recording), _LOOPS.get(request.actor or "", loop)).run()
     except RLMError as error:  # a log with no answer runs out of replies, which is where it ends
         if error.kind == "strategy" or not (error.run and len(error.run.iterations) == len(run.iterations)):
             raise
@@ -218,6 +234,10 @@ def replay(
 # %% ../../nbs/api/analysis/rerun.ipynb #2af3c434
 def _continue(run: Run, prepared: tuple[RLM, RunRequest, list[str]], recording: Recording, kind: str) -> Run:
     rlm, request, changed = prepared
+    if request.actor == "agent":
+        raise InputError(
+            f"Cannot {kind} a run of a Pydantic AI agent. Replay it, or give the agent its message_history."
+        )
     if request.actor:
         raise InputError(f"Cannot {kind} cells that were run by hand, since no question was asked. Replay them.")
     if run.metadata.get("output_schema") and not request.requirements.shape:

@@ -9,11 +9,13 @@ __all__ = ['app']
 import typer
 
 from . import ask, browse, doctor, evaluate, repl, report, rerun
+from ..utils.console import print_in_any_encoding
 
 # %% ../../nbs/api/cli/index.ipynb #dcffbb4f
 app = typer.Typer(
     name="rlm-lit",
     help="Ask a model about material far larger than its window.",
+    callback=print_in_any_encoding,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,  # plain help, and usage errors without a box around them

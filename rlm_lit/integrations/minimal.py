@@ -41,10 +41,10 @@ class RLM_REPL:
 
     def __init__(
         self,
-        model: ModelLike = "gpt-5",
+        model: ModelLike = "gpt-5",  # Writes the code
         recursive_model: ModelLike | None = None,  # What `llm_query` asks; None is `model`
         enable_logging: bool = False,  # Show each run as it goes
-        max_iterations: int = 20,
+        max_iterations: int = 20,  # Replies before an answer is forced
         *,
         api_key: str | None = None,  # For the provider of `model`, and sent to no other
     ) -> None:
@@ -52,7 +52,11 @@ class RLM_REPL:
         sub = _model(sub, api_key=api_key if _model(sub).provider == root.provider else None)
         self._rlm = RLM(root, sub, limits=Limits(max_iters=max_iterations, max_depth=1), verbose=enable_logging)
 
-    def completion(self, context: Any, query: str | None = None) -> str:
+    def completion(
+        self,
+        context: Any,  # The material, as for `RLM.run`
+        query: str | None = None,  # The question
+    ) -> str:
         "The answer to `query`, or without one, to whatever the context asks."
         return self._rlm.completion(context=context, query=query or "Do what the material asks.")
 
@@ -60,11 +64,19 @@ class RLM_REPL:
 class OpenAIClient:
     "Plain calls to one model."
 
-    def __init__(self, api_key: str | None = None, model: ModelLike = "gpt-5") -> None:
+    def __init__(
+        self,
+        api_key: str | None = None,  # The default is the provider's environment variable
+        model: ModelLike = "gpt-5",  # A name at OpenAI, or any model of ours
+    ) -> None:
         self.api_key, self.model = api_key, model
 
-    def completion(self, text_or_messages: str | Message | list[Message] = "", **options: Any) -> str:
-        "One reply. `options`, such as `max_tokens` or `temperature`, go to the provider."
+    def completion(
+        self,
+        text_or_messages: str | Message | list[Message] = "",  # A prompt, one message or a conversation
+        **options: Any,  # For the provider, such as `max_tokens` or `temperature`
+    ) -> str:
+        "One reply."
         asked = options.pop("messages", text_or_messages)  # the argument's name in rlm-minimal
         asked = {"role": "user", "content": asked} if isinstance(asked, str) else asked
         longest = options.pop("max_completion_tokens", options.pop("max_tokens", None))
@@ -104,7 +116,10 @@ class REPLEnv(REPL):
     "A `REPL` whose `context` is `context_str` or else `context_json`. It closes once nothing refers to it."
 
     def __init__(
-        self, recursive_model: ModelLike = "gpt-5-mini", context_str: str | None = None, context_json: Any = None
+        self,
+        recursive_model: ModelLike = "gpt-5-mini",  # What `llm_query` asks
+        context_str: str | None = None,  # The material, as text
+        context_json: Any = None,  # The material, as lists and dicts
     ) -> None:
         super().__init__(context_json if context_str is None else context_str, sub_model=_model(recursive_model))
         self._turns, self._latest = 0, ("", REPLResult("", "", {}, None))
@@ -114,7 +129,10 @@ class REPLEnv(REPL):
         "The variables' values, by name."
         return _Locals(self)
 
-    def code_execution(self, code: str) -> REPLResult:
+    def code_execution(
+        self,
+        code: str,  # Python
+    ) -> REPLResult:
         "Run a cell."
         self._latest = code, self.execute(code)
         return self._latest[1]
@@ -128,24 +146,30 @@ def build_system_prompt() -> list[Message]:
     return standard.opening(Question("", model_calls=["llm_query", "llm_query_batched"]))[:1]
 
 
-def next_action_prompt(query: str, iteration: int = 0, final_answer: bool = False) -> Message:
-    "The user message of turn `iteration`, counted from 0."
+def next_action_prompt(
+    query: str,  # The question
+    iteration: int = 0,  # The turn, counted from 0
+    final_answer: bool = False,  # No turns are left, so ask for the answer
+) -> Message:
+    "The user message of one turn."
     step = "Go on from what you have seen." if iteration else "The material is in `context`. Look at it first."
     step = "No turns are left. Reply with your best answer, and no code." if final_answer else step
     return {"role": "user", "content": f"{step}\n\nQuestion: {query}"}
 
 
-def find_code_blocks(text: str) -> list[str]:
+def find_code_blocks(
+    text: str,  # A model's reply
+) -> list[str]:
     "The cells of a reply."
     return [dedent(code).strip() for code in parse_reply(text).cells]
 
 
 def process_code_execution(
-    response: str,
-    messages: list[Message],
-    repl_env: REPLEnv,
-    repl_env_logger: VerbosePrinter | None = None,
-    logger: VerbosePrinter | None = None,
+    response: str,  # A model's reply
+    messages: list[Message],  # The conversation so far, which is added to
+    repl_env: REPLEnv,  # Where the cells run
+    repl_env_logger: VerbosePrinter | None = None,  # Shows the turn
+    logger: VerbosePrinter | None = None,  # Shows it if the other does not
 ) -> list[Message]:
     "Run the cells of a reply, and add a message with each one's code and output to `messages`."
     blocks = []
@@ -160,7 +184,11 @@ def process_code_execution(
     return messages
 
 
-def check_for_final_answer(response: str, env: REPLEnv | None, logger: VerbosePrinter | None = None) -> str | None:
+def check_for_final_answer(
+    response: str,  # A model's reply
+    env: REPLEnv | None,  # Where its cells ran, and its variables are
+    logger: VerbosePrinter | None = None,  # Shows the answer
+) -> str | None:
     "The answer that a reply gives, as text or from a cell that has been run. A missing variable gives None."
     final, variables, answer = parse_reply(response).final, env.locals if env else {}, None
     if env and env._latest[0] in find_code_blocks(response):

@@ -8,16 +8,20 @@ __all__ = ['RLMConfig', 'RLMDependencies', 'create_rlm_toolset', 'configure_logg
 
 # %% ../../nbs/api/integrations/pydantic_ai.ipynb #7f7fa87b
 import asyncio
+import sys
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
+from ..engine.request import describe_setup
 from ..errors import InputError
 from ..limits import Limits
+from ..logger import RLMLogger
 from ..logger.printer import VerbosePrinter, describe_material
 from ..models import Model, Reply
 from ..models.choose import ModelLike
-from ..records import CodeBlock, Message, RLMIteration, Usage
+from ..records import CodeBlock, Message, RLMIteration
 from ..repl.session import REPL
 from ..strategy.feedback import cell_feedback
 from ..strategy.opening import signature
@@ -33,7 +37,9 @@ except ModuleNotFoundError as error:
 from anyio import CancelScope
 from anyio.from_thread import start_blocking_portal
 from pydantic_ai.messages import InstructionPart
-from pydantic_ai.toolsets import AbstractToolset, DynamicToolset, FunctionToolset
+from pydantic_ai.toolsets import AbstractToolset, DynamicToolset, FunctionToolset, ToolsetTool
+
+from .agent_log import AgentLog, usage_of
 
 # %% ../../nbs/api/integrations/pydantic_ai.ipynb #9740189c
 @dataclass
@@ -58,9 +64,9 @@ def _as_sub_model(model: models.Model, total: RunUsage) -> Model:
 
     async def request(prompt: str) -> Reply:
         result = await delegate.run(prompt)
-        total.incr(replace(used := result.usage, requests=0))  # or one batch would use up the agent's request limit
+        total.incr(replace(result.usage, requests=0))  # or one batch would use up the agent's request limit
         reason = "max_tokens" if result.response.finish_reason == "length" else "end_turn"
-        return Reply(result.output, Usage(1, used.input_tokens, used.output_tokens), stop_reason=reason)
+        return Reply(result.output, usage_of(result.response), stop_reason=reason)
 
     async def ask(messages: list[Message]) -> Reply:
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(request(messages[-1]["content"]), loop))
@@ -81,14 +87,20 @@ llm_query_batched(prompts) asks many at once. Add choices=[...] to either for a 
 
 class _RunToolset(FunctionToolset[Any]):
     def __init__(
-        self, context: Any, sub_model: models.Model | ModelLike | None, limits: Limits, usage: RunUsage
+        self,
+        ctx: RunContext[Any],
+        sub_model: models.Model | ModelLike | None,
+        limits: Limits,
+        logger: RLMLogger | None,
     ) -> None:
         super().__init__([self.execute_code], sequential=True)  # a cell may need the one before it
-        self._context, self._sub_model, self._limits, self._usage = context, sub_model, limits, usage
+        self._context, self._sub_model, self._limits, self._usage = ctx.deps.context, sub_model, limits, ctx.usage
+        self._logger = logger
+        self._log: AgentLog | None = None
         self._connections, self._cells = AsyncExitStack(), 0
 
     async def __aenter__(self) -> Self:
-        given = self._sub_model
+        given, self._outer_error = self._sub_model, sys.exception()
         if isinstance(given, str) and given.split(":")[0] != "local":
             given = await self._connections.enter_async_context(models.infer_model(given))
         sub_model = _as_sub_model(given, self._usage) if isinstance(given, models.Model) else given
@@ -97,10 +109,23 @@ class _RunToolset(FunctionToolset[Any]):
         return self
 
     async def __aexit__(self, *exception: Any) -> None:
+        if self._log:  # Pydantic AI does not pass a toolset the run's error, but it is the one being handled
+            error = sys.exception()
+            self._connections.callback(self._log.end, None if error is self._outer_error else error)
         closed = in_thread(lambda: None if self._repl.exception() else self._repl.result().close())
         with CancelScope(shield=True):
             await asyncio.wrap_future(closed)
             await self._connections.aclose()
+
+    async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
+        if self._logger and not self._log:
+            repl = await asyncio.wrap_future(self._repl)
+            setup = describe_setup(Model(str, window=ctx.model.context_window), repl.contents, repl._kernel)
+            self._log = AgentLog([self._logger], ctx, setup)
+        if self._log:  # this is called before each request, so the last turn is over
+            self._log.catch_up(ctx)
+            self._log.end_turn()
+        return await super().get_tools(ctx)
 
     async def get_instructions(self, ctx: RunContext[Any]) -> list[InstructionPart]:
         contents = (await asyncio.wrap_future(self._repl)).contents
@@ -109,7 +134,7 @@ class _RunToolset(FunctionToolset[Any]):
         lines += [signature(name, helper, typed=False) for name, helper in contents.helpers.items()]
         return [InstructionPart("\n".join(lines))]
 
-    async def execute_code(self, code: str) -> str:
+    async def execute_code(self, ctx: RunContext[Any], code: str) -> str:
         """Run Python in the REPL that holds `context`, and return what it printed.
 
         Variables persist, a last expression is shown, and long output is cut. There is no network.
@@ -117,8 +142,12 @@ class _RunToolset(FunctionToolset[Any]):
         Args:
             code: The Python to run.
         """
+        if self._log:
+            self._log.catch_up(ctx)
         result = await (await asyncio.wrap_future(self._repl)).aexecute(code)
         block, self._cells = CodeBlock(code, result), self._cells + 1
+        if self._log:
+            self._log.add_cell(block)
         _printer.print_iteration(RLMIteration([], "", [block], iteration_time=result.execution_time), self._cells)
         if result.final_answer is not None:  # only the agent can end its run
             return f"{result.stdout}{result.stderr}Reply with this answer: {result.final_answer}"
@@ -128,6 +157,8 @@ class _RunToolset(FunctionToolset[Any]):
 def create_rlm_toolset(
     sub_model: models.Model | ModelLike | None = None,  # What `llm_query` asks; without one it raises
     code_timeout: float = Limits.cell_seconds,  # Seconds for one cell, without its waits for sub-calls
+    *,
+    logger: RLMLogger | None = None,  # Writes each run to a JSONL file
 ) -> AbstractToolset[Any]:
     "A toolset with one tool, `execute_code(code)`, for runs whose `deps` are `RLMDependencies`."
 
@@ -137,7 +168,7 @@ def create_rlm_toolset(
         config = ctx.deps.config or RLMConfig()
         seconds = code_timeout if config.code_timeout is None else config.code_timeout
         limits = Limits(cell_seconds=seconds, max_output_chars=config.truncate_output_chars)
-        return _RunToolset(ctx.deps.context, config.sub_model or sub_model, limits, ctx.usage)
+        return _RunToolset(ctx, config.sub_model or sub_model, limits, logger)
 
     return DynamicToolset(for_run, per_run_step=False, id="rlm_lit")
 
@@ -154,9 +185,11 @@ def create_rlm_agent(
     sub_model: models.Model | ModelLike | None = None,  # What `llm_query` asks; without one it raises
     code_timeout: float = Limits.cell_seconds,  # Seconds for one cell, without its waits for sub-calls
     custom_instructions: str | None = None,  # Added to the toolset's own
+    *,
+    logger: RLMLogger | None = None,  # Writes each run to a JSONL file
 ) -> Agent[RLMDependencies, str]:
     "An agent with a REPL."
-    toolsets = [create_rlm_toolset(sub_model, code_timeout)]
+    toolsets = [create_rlm_toolset(sub_model, code_timeout, logger=logger)]
     return Agent(model, deps_type=RLMDependencies, toolsets=toolsets, instructions=custom_instructions)
 
 
@@ -165,9 +198,11 @@ async def run_rlm_analysis(
     query: str,  # The question
     model: models.Model | str,  # The agent's model
     sub_model: models.Model | ModelLike | None = None,  # What `llm_query` asks
+    *,
+    logger: RLMLogger | None = None,  # Writes each run to a JSONL file
 ) -> str:
     "Answer one question with a new agent."
-    return (await create_rlm_agent(model, sub_model).run(query, deps=RLMDependencies(context))).output
+    return (await create_rlm_agent(model, sub_model, logger=logger).run(query, deps=RLMDependencies(context))).output
 
 
 def run_rlm_analysis_sync(
@@ -175,7 +210,9 @@ def run_rlm_analysis_sync(
     query: str,  # The question
     model: models.Model | str,  # The agent's model
     sub_model: models.Model | ModelLike | None = None,  # What `llm_query` asks
+    *,
+    logger: RLMLogger | None = None,  # Writes each run to a JSONL file
 ) -> str:
     "`run_rlm_analysis` without `await`. It works inside a notebook's event loop too."
     with start_blocking_portal() as portal:
-        return str(portal.call(run_rlm_analysis, context, query, model, sub_model))
+        return str(portal.call(partial(run_rlm_analysis, logger=logger), context, query, model, sub_model))

@@ -173,7 +173,7 @@ def read_run(metadata: Line, lines: Iterable[Line], path: Path | None = None, jo
     run = Run(str(about["run_id"]), str(about.get("query") or ""), metadata=about, log_path=path)
     last: Line = {}
     for last in lines:
-        if last["prompt"] or last["response"]:  # a line with neither only closes the run
+        if last["prompt"] or last["response"] or last.get("code_blocks"):  # a line with none only closes the run
             run.iterations.append(read_iteration(last))
     answer = last.get("final_answer")
     run.answer, run.value = None if answer is None else str(decode(answer)), decode(last.get("value"))

@@ -10,7 +10,7 @@ __all__ = ['Function', 'Functions', 'Sandbox', 'MODEL_CALLS', 'BUILT_IN', 'by_na
 import keyword
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -129,7 +129,15 @@ class Setup:
             else ({"shape_chars": 700} if small else {}, ())
         )
         main = None if context is None else load_material(context, **sizes)
-        others = {name: load_material(value, **sizes) for name, value in (variables or {}).items()}
+        others: dict[str, Material] = {}
+        loaded = {id(context): ("context", main)} if main else {}  # a value with two names is read and described once
+        for name, value in (variables or {}).items():
+            if id(value) in loaded and not isinstance(value, int | float | None):
+                first, material = loaded[id(value)]
+                others[name] = replace(material, shape=f"another name for `{first}`")
+            else:
+                others[name] = load_material(value, **sizes)
+                loaded[id(value)] = name, others[name]
         materials = filter(None, (main, *others.values()))
         offered = {
             name: helper for material in materials for name, helper in by_name(material.helpers, "helpers").items()

@@ -8,6 +8,9 @@ __all__ = ['remember_key', 'redact', 'bare_url']
 # %% ../../nbs/api/utils/keys.ipynb #e269e0c9
 import os
 import re
+from collections.abc import Iterator
+from itertools import takewhile
+from operator import eq
 
 # %% ../../nbs/api/utils/keys.ipynb #fe908fb7
 _VARIABLES = (
@@ -18,8 +21,13 @@ _VARIABLES = (
     "AWS_BEARER_TOKEN_BEDROCK",
     "AWS_SECRET_ACCESS_KEY",
     "AWS_SESSION_TOKEN",
+    "AZURE_OPENAI_API_KEY",
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
 )
 _SHORTEST = 8  # placeholders such as "none" or "ollama" are ordinary words too
+_BLOCK = 6  # any piece of twice this length holds one of the blocks that a key is cut into
+_REMOVED = "[key removed]"
 _given: set[str] = set()
 
 
@@ -28,11 +36,29 @@ def remember_key(key: str) -> None:
     _given.add(key)
 
 
+def _shared(one: str, other: str) -> int:
+    "How many characters two texts begin with in common."
+    return sum(takewhile(bool, map(eq, one, other)))
+
+
+def _pieces(text: str, key: str) -> Iterator[str]:
+    "The longer pieces of `key` that are in `text`."
+    for start in range(0, len(key) - _BLOCK + 1, _BLOCK):
+        at = -1
+        while (at := text.find(key[start : start + _BLOCK], at + 1)) >= 0:
+            before = _shared(key[:start][::-1], text[max(at - start, 0) : at][::-1])
+            piece = key[start - before : start + _shared(key[start:], text[at : at + len(key)])]
+            if len(piece) >= 2 * _BLOCK and len(set(piece)) > _BLOCK and not piece.isdigit():  # or it may be data
+                yield piece
+
+
 def redact(text: str) -> str:
-    "`text` without any known key."
+    "`text` without any known key, and without what a cut has left of one."
     for key in (*_given, *(os.environ.get(name, "").strip() for name in _VARIABLES)):
         if len(key) >= _SHORTEST:
-            text = text.replace(key, "[key removed]")
+            text = text.replace(key, _REMOVED)
+            for piece in sorted({*_pieces(text, key)}, key=len, reverse=True):
+                text = text.replace(piece, _REMOVED)
     return text
 
 # %% ../../nbs/api/utils/keys.ipynb #40b73d7e

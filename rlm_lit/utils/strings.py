@@ -12,6 +12,8 @@ import re
 import string
 from collections.abc import Iterable
 
+from .keys import redact
+
 # %% ../../nbs/api/utils/strings.ipynb #883c75c7
 class Clipped:
     "The head and tail of a stream of text, `limit` characters in all."
@@ -39,7 +41,7 @@ class Clipped:
 def clip(text: str, limit: int) -> str:
     "`text`, or its head and tail if it is longer than `limit`."
     clipped = Clipped(limit)
-    clipped.add(text)
+    clipped.add(redact(text) if len(text) > limit else text)  # half a key is harder to find
     return clipped.within(limit)
 
 # %% ../../nbs/api/utils/strings.ipynb #c1968349
