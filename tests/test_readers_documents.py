@@ -1,6 +1,7 @@
 """PDFs in reading order, forms, Word files, web pages and notebooks."""
 
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,12 @@ def page(tmp_path):
 )
 def test_columns_are_read_in_turn_however_they_were_drawn(page, spans):
     assert page(spans).splitlines() == [TITLE[2], *LEFT, *RIGHT]
+
+
+def test_columns_drawn_word_by_word_in_any_order(page):
+    places = [(x + 21 * at, 700 - 14 * n) for x in (72, 320) for n in range(3) for at in range(5)]
+    spans = [(x, y, f"a{n:02}") for n, (x, y) in enumerate(places)]
+    assert page(random.Random(0).sample(spans, len(spans))).split() == [word for _, _, word in spans]
 
 
 def test_three_columns(page):

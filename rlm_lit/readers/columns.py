@@ -94,7 +94,7 @@ def _clash(column: Column) -> tuple[str, str] | None:
 # %% ../../nbs/api/readers/columns.ipynb #19758b72
 _ISO_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,9})?)?)?"
 _BOOLEAN = "(?i:true|false)"
-AS_TEXT = "\ue000"  # Put before a cell that a workbook stores as text, as people put an apostrophe
+AS_TEXT = "\ufdd0"  # Put before a cell that a workbook stores as text, as people put an apostrophe
 
 
 def looks_typed(cell: str) -> bool:

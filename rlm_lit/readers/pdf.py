@@ -21,6 +21,11 @@ from .plain_text import file_blocks
 from .reading_order import Span, page_text
 
 # %% ../../nbs/api/readers/pdf.ipynb #e097a021
+def _goes_on(last: Span, new: Span) -> bool:
+    widest_space = 0.75 * (last.top - last.bottom)  # less than the gap between columns
+    return last.is_level_with(new) and last.left - 1 <= new.left < last.right + widest_space
+
+
 def _spans(text_page: Any) -> tuple[list[Span], str]:
     "The spans of a page in the order of drawing, and the text that is set sideways."
     from pypdfium2 import raw
@@ -39,11 +44,7 @@ def _spans(text_page: Any) -> tuple[list[Span], str]:
         new = Span(character, box.left, box.bottom, box.right, box.top)
         if not is_level:
             sideways += space + character
-        elif (
-            spans
-            and (last := spans[-1]).is_level_with(new)
-            and last.left - 1 <= new.left < last.right + last.top - last.bottom
-        ):
+        elif spans and _goes_on(last := spans[-1], new):
             last.text += " " * bool(space) + character
             last.right = max(last.right, new.right)
         else:

@@ -8,7 +8,7 @@ __all__ = ['MAX_SPANS', 'Span', 'page_text']
 # %% ../../nbs/api/readers/reading_order.ipynb #40156db6
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from statistics import median
 
@@ -29,6 +29,19 @@ class Span:
         return 2 * overlap > min(self.top - self.bottom, other.top - other.bottom)
 
 # %% ../../nbs/api/readers/reading_order.ipynb #e54924a6
+def _joined(spans: list[Span]) -> list[Span]:
+    kept = {index: replace(span) for index, span in enumerate(spans)}
+    last: dict[int, Span] = {}  # by the line's height on the page
+    for index, span in sorted(kept.items(), key=lambda pair: pair[1].left):
+        before, height = last.get(round(span.bottom)), span.top - span.bottom
+        if before and -1 < (gap := span.left - before.right) < height / 2:
+            before.text += " " * (gap > height / 10) + kept.pop(index).text
+            before.right = span.right
+        else:
+            last[round(span.bottom)] = span
+    return list(kept.values())
+
+
 def _top_down(spans: list[Span]) -> list[Span]:
     import numpy as np
 
@@ -80,7 +93,7 @@ MAX_SPANS = 3000
 def page_text(spans: list[Span]) -> str:
     "The text of `spans`, which are in the order of drawing."
     if 1 < len(spans) <= MAX_SPANS:
-        spans = _top_down(spans)
+        spans = _top_down(_joined(spans))
         edges = Counter(round(span.left) - 2 for span in spans).most_common(8)
         for edge in sorted(edge for edge, count in edges if count > 1):
             spans = list(_by_columns(spans, edge))

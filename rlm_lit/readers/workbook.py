@@ -26,7 +26,8 @@ from ..utils.strings import counted
 # %% ../../nbs/api/readers/workbook.ipynb #f48b6ecf
 def _cell_text(cell: object) -> str:
     if isinstance(cell, str):
-        return AS_TEXT + cell.strip() if looks_typed(cell.strip()) else cell.strip()
+        text = cell.replace("\0", " ").strip()  # a NUL ends a cell in a `Column`
+        return AS_TEXT + text if looks_typed(text) else text
     return f"{cell:.15g}" if isinstance(cell, float) else str(cell)  # Excel keeps 15 digits
 
 
@@ -53,7 +54,7 @@ def _unmerge(rows: Rows, merged: list[Range]) -> None:
     for (top, left), (bottom, _) in merged:
         is_title = filled(rows[top]) == 1 and not any(map(any, rows[top + 1 : bottom + 1]))
         for row in rows[top + 1 : bottom + 1] if not is_title else ():
-            row[left] = rows[top][left] if any(row) else ""
+            row[left] = (rows[top][left] or row[left]) if any(row) else ""
     across = [(top, left, right) for (top, left), (bottom, right) in merged if top == bottom and left < right]
     heads = [span for span in across if _heads_columns(rows, *span)]
     for top, left, right in heads:
@@ -169,7 +170,7 @@ def read_workbook(path: Path) -> dict[str, pd.DataFrame]:
         try:
             hidden = sheet.visible != python_calamine.SheetVisibleEnum.Visible
             tables.update(_sheet_tables(book.get_sheet_by_name(sheet.name), hidden))
-        except python_calamine.CalamineError as error:
+        except (python_calamine.CalamineError, InputError) as error:
             notes.append(f"sheet {sheet.name} could not be read: {error}")
     if not tables:
         raise InputError(f"{path.name} has no table ({'; '.join(notes) or 'it is empty'}). Check the file.")
