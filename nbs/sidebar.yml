@@ -51,6 +51,7 @@ website:
       - section: helpers.ontology
         href: api/helpers/ontology/index.ipynb
         contents:
+        - api/helpers/ontology/endpoint.ipynb
         - api/helpers/ontology/links.ipynb
         - api/helpers/ontology/core.ipynb
         - api/helpers/ontology/loading.ipynb
@@ -170,7 +171,9 @@ website:
         - api/helpers/tally.ipynb
         - section: ontology
           contents:
+          - api/helpers/ontology/connection.ipynb
           - api/helpers/ontology/drawn.ipynb
+          - api/helpers/ontology/excerpt.ipynb
           - api/helpers/ontology/formats.ipynb
           - api/helpers/ontology/guard.ipynb
           - api/helpers/ontology/hints.ipynb
@@ -182,6 +185,7 @@ website:
           - api/helpers/ontology/reasoners.ipynb
           - api/helpers/ontology/shapes.ipynb
           - api/helpers/ontology/store.ipynb
+          - api/helpers/ontology/survey.ipynb
           - api/helpers/ontology/terms.ipynb
           - api/helpers/ontology/thesaurus.ipynb
           - api/helpers/ontology/view.ipynb

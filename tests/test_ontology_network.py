@@ -1,16 +1,13 @@
 "What may reach a server and what may not. Every server here is started by the test, on loopback."
 
-import socket
-import subprocess
-import sys
 import threading
-import time
 from datetime import date
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
+import sparql_servers
 
 from rlm_lit.errors import InputError
 from rlm_lit.helpers.ontology import load_ontology, sparql, sparql_endpoint
@@ -84,20 +81,8 @@ def test_nothing_in_a_query_is_fetched(site, query):
 @pytest.fixture(scope="module")
 def oxigraph(tmp_path_factory):
     "The query address of a real Oxigraph server that holds the observatory."
-    program, folder = Path(sys.executable).with_name("oxigraph"), tmp_path_factory.mktemp("oxigraph")
-    subprocess.run([program, "load", "--location", folder, "--file", OBSERVATORY], check=True)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with subprocess.Popen([program, "serve", "--location", folder, "--bind", f"127.0.0.1:{port}"]) as server:
-        try:
-            for _ in range(600):
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.05)
-            yield f"http://127.0.0.1:{port}/query"
-        finally:
-            server.kill()
+    with sparql_servers.oxigraph(tmp_path_factory.mktemp("oxigraph"), OBSERVATORY) as url:
+        yield url
 
 
 def test_endpoint_answers_as_the_loaded_graph_does(oxigraph):

@@ -51,6 +51,7 @@ def _cell(block: CodeBlock) -> Cell:
 _SETUP = """from pathlib import Path
 
 from rlm_lit.analysis.playback import missing, play_back
+from rlm_lit.helpers.ontology import Endpoint
 from rlm_lit.repl.values import decode
 
 context = {context}
@@ -59,6 +60,8 @@ play_back(get_ipython(), recording, context, variables={{{variables}}}, helpers=
 
 def _material_code(name: str, given: Any, about: dict[str, Any] | None) -> str:
     "Python for one piece of material."
+    if about and about.get("kind") == "endpoint":
+        return f"Endpoint.from_log({about!r})"
     if given is None and about and about.get("source"):
         given = [*map(Path, str(about["source"]).split(", "))]
     paths = given if isinstance(given, list) and given else [given]

@@ -37,10 +37,11 @@ def play_back(
     materials = {"context": contents.context, **contents.variables}
     values = {name: material and _whole(material.value) for name, material in materials.items()}
     requests = Requests(_server(recording["calls"], recording["refusals"]), values["context"])
+    tools = requests.tools([*recording["tools"], *contents.methods], values)
     reserved = {
         "context": values.pop("context"),
         **requests.functions(),
-        **{name: requests.tool(name) for name in recording["tools"]},
+        **tools,
     }
     supplied = {**reserved, "prompt_chars": recording["prompt_chars"]}
     reserved = {name: value for name, value in reserved.items() if name not in contents.without}

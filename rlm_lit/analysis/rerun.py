@@ -24,6 +24,7 @@ from rlm_lit.analysis.recording import (
     earlier_turns,
     logged_strategy,
     recording_of,
+    with_logged_endpoints,
 )
 from ..core import RLM
 from ..engine.loop import loop
@@ -83,6 +84,7 @@ def _prepare(
     helpers: Functions,
     output_type: Any,
     sandbox: Sandbox | None,
+    offline: bool = False,
 ) -> tuple[RLM, RunRequest, list[str]]:
     "A copy of `rlm` set up for `run`, its request, and what has changed."
     rlm, about = copy(rlm), run.metadata
@@ -92,7 +94,8 @@ def _prepare(
     setup.helpers = setup.helpers | by_name(helpers, "helpers")
     setup.tools = dict.fromkeys(about.get("tools") or (), _unavailable) | setup.tools
     rlm.instructions = about.get("instructions") if rlm.instructions is None else rlm.instructions
-    contents = setup.load(context, variables, strategy=strategy)
+    values = with_logged_endpoints(run, {"context": context, **(variables or {})}, offline)
+    contents = setup.load(values.pop("context"), values, strategy=strategy)
     changed = [*changes(run, contents)]
     requirements = Requirements(contents.materials, output_type, bool(about.get("cite") and contents.materials))
     request = RunRequest(run.query, contents, requirements, about["seed"], section(about, "tags"))
@@ -217,7 +220,7 @@ def replay(
     limits = Limits(**{name: value for name, value in section(run.metadata, "limits").items() if name in own})
     nobody = RLM(Model(_unavailable), limits=limits, allow_read=allow_read)
     chosen = _strategy(run, None, strategy)
-    rlm, request, changed = _prepare(run, nobody, chosen, context, variables, helpers, output_type, sandbox)
+    rlm, request, changed = _prepare(run, nobody, chosen, context, variables, helpers, output_type, sandbox, True)
     changed += filter(None, [_strategy_change(run, chosen)])
     recording = Recording(run.iterations, len(run.iterations), run.metadata.get("prompt_chars"), asks_anew=False)
     try:

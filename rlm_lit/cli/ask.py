@@ -7,6 +7,7 @@ __all__ = ['ask', 'demo']
 
 # %% ../../nbs/api/cli/ask.ipynb #c1ee36bf
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any, cast
@@ -16,6 +17,7 @@ import typer
 from rlm_lit.cli.common import (
     BaseUrlOption,
     ConsoleOption,
+    HeaderOption,
     JsonOption,
     LogDirOption,
     MaxOutputOption,
@@ -31,6 +33,7 @@ from rlm_lit.cli.common import (
     conclude,
     live_view,
     model_settings,
+    named_material,
     plain_errors,
 )
 from .interactive import converse, entries
@@ -49,27 +52,28 @@ def _limit(about: str) -> Any:
     return typer.Option(help=f"Limit: {about}")
 
 
-def _context(paths: list[Path] | None) -> Any:
+def _context(paths: list[str] | None, headers: list[str] | None) -> Any:
     if paths:
-        return paths[0] if len(paths) == 1 else paths
+        return named_material(paths, headers)
     if sys.stdin.isatty():
         raise InputError("There is nothing to ask about. Give a path after the question, or pipe text in.")
     return text_from(sys.stdin.buffer) or None
 
 
-def _split(query: str | None, paths: list[Path] | None) -> tuple[str | None, Any]:
+def _split(query: str | None, paths: list[str] | None, headers: list[str] | None) -> tuple[str | None, Any]:
     "A conversation's first question, if it has one, and its material."
-    if query and os.path.exists(query):  # noqa: PTH110  # unlike pathlib, it takes a question of any length
-        return None, _context([Path(query), *(paths or ())])
+    # Unlike pathlib, os.path takes a question of any length.
+    if query and (os.path.exists(query) or re.fullmatch(r"https?://\S+", query)):  # noqa: PTH110
+        return None, _context([query, *(paths or ())], headers)
     if not paths:
         raise InputError("--interactive reads questions from standard input. Give the path of something to ask about.")
-    return query, _context(paths)
+    return query, _context(paths, headers)
 
 
 def ask(
     query: Annotated[str | None, typer.Argument(help="The question.")] = None,
     paths: Annotated[
-        list[Path] | None, typer.Argument(help="Files or folders. Default: standard input.", readable=False)
+        list[str] | None, typer.Argument(help="Files, folders or a SPARQL endpoint's URL. Default: standard input.")
     ] = None,
     model: ModelOption = None,
     sub_model: SubModelOption = None,
@@ -100,8 +104,9 @@ def ask(
     max_output_tokens: MaxOutputOption = None,
     option: SettingsOption = None,
     sub_option: SubSettingsOption = None,
+    header: HeaderOption = None,
 ) -> None:
-    "Answer a question about files, folders or standard input."
+    "Answer a question about files, folders, an endpoint or standard input."
     given = locals()
     with plain_errors():
         if query is None and not interactive:
@@ -117,12 +122,12 @@ def ask(
             allow_read=allow_read,
         )
         if interactive:
-            first, material = _split(query, paths)
+            first, material = _split(query, paths, header)
             raise typer.Exit(
                 converse(lambda: rlm.chat(material, seed=seed), entries(), first, cite, quiet, json_output)
             )
         try:
-            run = rlm.run(query or "", _context(paths), cite=cite, seed=seed)
+            run = rlm.run(query or "", _context(paths, header), cite=cite, seed=seed)
         except RLMError as error:
             if json_output and error.run:
                 print(as_json(error.run))

@@ -5,15 +5,17 @@
 # %% auto #0
 __all__ = ['ModelOption', 'SubModelOption', 'BaseUrlOption', 'WindowOption', 'MaxOutputOption', 'SettingsOption',
            'SubSettingsOption', 'StrategyOption', 'LogDirOption', 'QuietOption', 'ConsoleOption', 'JsonOption',
-           'SandboxOption', 'model_settings', 'plain_errors', 'live_view', 'as_json', 'print_outcome', 'conclude']
+           'SandboxOption', 'HeaderOption', 'model_settings', 'named_material', 'plain_errors', 'live_view', 'as_json',
+           'print_outcome', 'conclude']
 
 # %% ../../nbs/api/cli/common.ipynb #66d0ca11
 import json
+import re
 import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -78,6 +80,25 @@ def model_settings(flags: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, 
     "The settings of the root model and of the sub-model, from a command's flags."
     named = {name: flags[name] for name in ("base_url", "window", "max_output_tokens") if flags[name] is not None}
     return _read_options(flags["option"]) | named, _read_options(flags["sub_option"])
+
+# %% ../../nbs/api/cli/common.ipynb #682bb31b
+HeaderOption = Annotated[
+    list[str] | None, typer.Option(help="'Name: value', to send to an endpoint. It is not logged.")
+]
+
+
+def named_material(names: Sequence[str | Path], headers: list[str] | None = None) -> Any:
+    "The context that these arguments name."
+    if not any(re.match(r"(?i)https?://", str(name)) for name in names):
+        if headers:
+            raise InputError("--header is for an endpoint. Give its address, or leave the header out.")
+        return Path(names[0]) if len(names) == 1 else [*map(Path, names)]
+    if len(names) > 1:
+        raise InputError("An endpoint is a whole context. Give its address alone.")
+    from rlm_lit.helpers.ontology import Endpoint
+
+    pairs = [header.partition(":") for header in headers or ()]
+    return Endpoint(str(names[0]), headers={name.strip(): value.strip() for name, _, value in pairs})
 
 # %% ../../nbs/api/cli/common.ipynb #9f0150d8
 @contextmanager

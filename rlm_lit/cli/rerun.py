@@ -15,6 +15,7 @@ import typer
 from rlm_lit.cli.common import (
     BaseUrlOption,
     ConsoleOption,
+    HeaderOption,
     JsonOption,
     MaxOutputOption,
     QuietOption,
@@ -25,6 +26,7 @@ from rlm_lit.cli.common import (
     conclude,
     live_view,
     model_settings,
+    named_material,
     plain_errors,
 )
 from ..core import RLM
@@ -41,7 +43,7 @@ from ..utils.strings import printable
 
 # %% ../../nbs/api/cli/rerun.ipynb #6e394c56
 LogArgument = Annotated[Path, typer.Argument(help="The log of one run.")]
-PathsArgument = Annotated[list[Path] | None, typer.Argument(help="The run's material. Default: the path in the log.")]
+PathsArgument = Annotated[list[str] | None, typer.Argument(help="The run's material. Default: the path in the log.")]
 OwnStrategyOption = Annotated[str | None, typer.Option(help="FILE.py:NAME, if the run's strategy has its own code.")]
 ConfinedOption = Annotated[str, typer.Option(help="require, or off to run the log's code unconfined.")]
 
@@ -54,12 +56,14 @@ def _one_run(log: Path) -> Run:
     return runs[0]
 
 
-def _material(run: Run, paths: list[Path] | None) -> Any:
+def _material(run: Run, paths: list[str] | None, headers: list[str] | None = None) -> Any:
     from rlm_lit.material.load import load_material
 
     if paths:
-        return paths[0] if len(paths) == 1 else paths
+        return named_material(paths, headers)
     if not isinstance(about := run.metadata.get("context"), dict):
+        return None
+    if about.get("kind") == "endpoint":  # a replay needs none, and a log must not choose where a request goes
         return None
     if not about.get("source"):
         raise InputError("The log names no file for its context. Give the path of one after the log.")
@@ -108,6 +112,7 @@ def resume(
     max_output_tokens: MaxOutputOption = None,
     option: SettingsOption = None,
     sub_option: SubSettingsOption = None,
+    header: HeaderOption = None,
 ) -> None:
     "Continue a killed, failed or limited run, paying for nothing twice."
     given = locals()
@@ -131,7 +136,7 @@ def resume(
             observers=live_view(quiet, lines),
             sandbox=cast(Sandbox, sandbox),
         )
-        resumed = rerun.resume(run, rlm, _material(run, paths))
+        resumed = rerun.resume(run, rlm, _material(run, paths, header))
     conclude(resumed, quiet, json_output)
 
 # %% ../../nbs/api/cli/rerun.ipynb #98e17217
@@ -163,5 +168,5 @@ def export(
         elif kind == "prov":
             target.write_text(analysis.to_prov(_one_run(log)).serialize(format="turtle"), encoding="utf-8")
         else:
-            analysis.to_notebook(_one_run(log), paths and [path.resolve() for path in paths], path=target)
+            analysis.to_notebook(_one_run(log), paths and [Path(path).resolve() for path in paths], path=target)
     say(f"Wrote {target}", style="")

@@ -78,7 +78,8 @@ class Settings(Protocol):
 # %% ../../nbs/api/engine/request.ipynb #5ca8f40b
 def describe_material(material: Material) -> dict[str, Any]:
     "What a log records of the context or of a variable."
-    return {name: getattr(material, name) for name in ("kind", "length", "sha256", "source")}
+    about = {name: getattr(material, name) for name in ("kind", "length", "sha256", "source")}
+    return about if material.details is None else about | {"details": material.details}
 
 
 def describe_setup(model: Model, contents: Contents, kernel: Kernel) -> dict[str, Any]:

@@ -33,7 +33,7 @@ class Requirements:
             if self.shape
             else ""
         )
-        terms = any(material.kind == "ontology" for material in self.materials)
+        terms = any(material.kind in ("ontology", "endpoint") for material in self.materials)
         what = "a term (prefix:name), a triple (subject predicate object) or exact words" if terms else "copied exactly"
         cited = f'Finish with FINAL(answer, quotes=["..."]). Each quote is evidence from the material: {what}.'
         return "\n".join(filter(None, (typed, cited if self.cite else "")))

@@ -52,7 +52,7 @@ class RunTree:
     def open_repl(self, request: RunRequest) -> Kernel:
         "Start a worker that holds the material of `request`."
         settings, contents = self.settings, request.contents
-        runner = CallRunner(self.dispatcher, self.caller, settings.sub_model, contents.tools)
+        runner = CallRunner(self.dispatcher, self.caller, settings.sub_model, contents.tools | contents.methods)
         sizes = settings.strategy.output_chars, request.recording.prompt_chars
         return settings.setup.open(contents, runner, request.seed, *sizes, plain_listings=request.plain_listings)
 

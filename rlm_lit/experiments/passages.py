@@ -14,6 +14,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
+from ..errors import InputError
 from ..helpers.text import chunks
 from ..material.core import Material
 from ..readers.plain_text import TextFile
@@ -38,6 +39,8 @@ def _cached_text(material: Material) -> str:
     value = material.value
     if isinstance(value, str | TextFile):
         return value.read() if isinstance(value, TextFile) else value
+    if material.kind == "endpoint":
+        raise InputError("An endpoint cannot be put in a prompt. Use a method that has a REPL, such as rlm.")
     if material.kind == "table":
         return _csv(value)
     if material.kind == "ontology":

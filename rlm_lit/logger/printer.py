@@ -66,7 +66,14 @@ def _cell_rows(block: CodeBlock) -> list[tuple[str, "RenderableType"]]:
 # %% ../../nbs/api/logger/printer.ipynb #6c0c8542
 def describe_material(about: dict[str, Any]) -> str:
     "A context's source and size, from what a log records of it."
-    units = {"ontology": "triple", "table": "row", "json": "item", "messages": "message", "object": "item"}
+    units = {
+        "ontology": "triple",
+        "endpoint": "triple",
+        "table": "row",
+        "json": "item",
+        "messages": "message",
+        "object": "item",
+    }
     length, kind = about.get("length"), str(about.get("kind") or "text")
     size = [counted(length, units.get(kind, "character"))] if isinstance(length, int) else []
     return ", ".join([str(about.get("source") or kind), *size])

@@ -90,7 +90,7 @@ def cite(
     value, quote = material.value, quote[:]
     if not quote.strip():
         return None
-    if material.kind == "ontology":
+    if material.kind in ("ontology", "endpoint"):
         from rlm_lit.helpers.ontology import mentions
 
         return Citation(quote) if mentions(value, quote) else None

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 # %% ../../nbs/api/material/core.ipynb #6395013b
-Kind = Literal["text", "json", "table", "ontology", "folder", "pdf", "messages", "object"]
+Kind = Literal["text", "json", "table", "ontology", "endpoint", "folder", "pdf", "messages", "object"]
 Helpers = Sequence[Callable[..., Any]]
 
 
@@ -29,3 +29,6 @@ class Material:
     advanced: Helpers = field(default=(), repr=False)  # Those of the helpers that the small strategy does not describe
     # Words that follow "`context` is", or a function that is given the most characters that they may take
     overview: str | Callable[[int], str] | None = field(default=None, repr=False, kw_only=True)
+    # The names of the value's methods that run in your process, and are logged and replayed as tools are
+    methods: Sequence[str] = field(default=(), repr=False, kw_only=True)
+    details: Any = field(default=None, repr=False, kw_only=True)  # JSON for the log to keep beside the hash

@@ -97,12 +97,23 @@ def _ontology_material(value: Any, room: int) -> Material:
     shape = phrase + ontology.overview(room - len(phrase))
     return Material(value, "ontology", len(ontology), ontology.sha256, None, shape, HELPERS, ADVANCED)
 
-# %% ../../nbs/api/material/load.ipynb #25560039
+# %% ../../nbs/api/material/load.ipynb #1ce0ee9a
+def _endpoint_material(endpoint: Any, room: int) -> Material:
+    from rlm_lit.helpers.ontology import ADVANCED, ENDPOINT_HELPERS
+
+    phrase = "a SPARQL Endpoint at "
+    shape = phrase + endpoint.overview(room - len(phrase))
+    about = "endpoint", endpoint.summary.triples, endpoint.sha256, endpoint.url, shape
+    return Material(endpoint, *about, ENDPOINT_HELPERS, ADVANCED, methods=["send"], details=endpoint.for_log())
+
+# %% ../../nbs/api/material/load.ipynb #67aa67da
 def _material(value: Any, room: int) -> Material:
     if isinstance(value, str | TextFile):
         return _text_material(value, room)
     if is_instance(value, "rlm_lit.helpers.ontology", "Ontology") or is_instance(value, "rdflib", "Graph"):
         return _ontology_material(value, room)
+    if is_instance(value, "rlm_lit.helpers.ontology.endpoint", "Endpoint"):
+        return _endpoint_material(value, room)
     if is_instance(value, "pandas", "DataFrame"):
         return Material(value, "table", len(value), object_sha256(value), None, overviews.table_shape(value, room))
     is_collection = isinstance(value, list | tuple | dict)
@@ -163,7 +174,7 @@ def load_material(
         except OSError as error:
             raise InputError(f"Cannot read {error.filename or source}: {error.strerror}. Check the path.") from None
     material = _material(value, shape_chars)
-    return replace(material, source=source, shape=shorten(material.shape, shape_chars))
+    return replace(material, source=source or material.source, shape=shorten(material.shape, shape_chars))
 
 # %% ../../nbs/api/material/load.ipynb #06f82a38
 def is_built_in_helper(name: str) -> bool:

@@ -52,7 +52,9 @@ class REPL:
             self._dispatcher = Dispatcher(limits or Limits())  # it connects at the first sub-call
             cleanup.callback(self._dispatcher.close)
             self._kernel = setup.open(
-                self.contents, CallRunner(self._dispatcher, self._caller, model, setup.tools), seed
+                self.contents,
+                CallRunner(self._dispatcher, self._caller, model, setup.tools | self.contents.methods),
+                seed,
             )
             cleanup.callback(self._kernel.close)
             self._closer = weakref.finalize(self, cleanup.pop_all().close)

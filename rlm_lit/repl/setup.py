@@ -75,6 +75,12 @@ class Contents:
         return self.helpers | self.tools
 
     @property
+    def methods(self) -> dict[str, Function]:
+        "The materials' methods that run as tools, under names such as `context.send`."
+        named = self.by_name.items()
+        return {f"{name}.{method}": getattr(one.value, method) for name, one in named for method in one.methods}
+
+    @property
     def materials(self) -> list[Material]:
         "The context, if there is one, and the variables."
         return [*self.by_name.values()]
@@ -168,7 +174,7 @@ class Setup:
                 **values,
                 "the helpers": contents.helpers,
             },
-            [*contents.tools],
+            [*contents.tools, *contents.methods],
             chunk_chars or prompt_chars(runner.sub_model),
             runner.dispatcher.limits.max_output_chars or output_chars,
             seed,

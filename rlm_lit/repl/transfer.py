@@ -62,6 +62,8 @@ def pack(value: Any, name: str) -> bytes:
         def reducer_override(self, part: Any) -> Any:
             if part is dataclasses.MISSING:  # a copy of this marker would give every field a default
                 return getattr, (dataclasses, "MISSING")
+            if getattr(type(part), "STAYS_IN_CALLER", False):  # it holds a key, so the worker gets None
+                return type(None), ()
             if isinstance(part, type | FunctionType | ModuleType):
                 module = part if isinstance(part, ModuleType) else sys.modules.get(part.__module__)
                 is_new = module and module.__name__ not in cloudpickle.list_registry_pickle_by_value()

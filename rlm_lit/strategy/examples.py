@@ -345,6 +345,8 @@ def _is_wordy(lines: list[str]) -> bool:
 def _kind(material: Material) -> str:
     if tally in material.helpers:
         return "remarks" if _is_wordy(first_lines(next(pieces_of(material.value)))) else "records"
+    if material.kind == "endpoint":
+        return "instances" if material.value.summary.mostly_instances else "ontology"
     if material.kind != "ontology":
         return material.kind
     from rlm_lit.helpers.ontology import as_ontology

@@ -42,8 +42,8 @@ def _check(row: Any) -> None:
         raise InputError("the query is empty, or is not text. Write the question there.")
     if not _is_answer(row["answer"]):
         raise InputError(f"the answer is {row['answer']!r:.60}. Give a number, some text or a list of those.")
-    if (row.get("context") is None) == (row.get("context_path") is None):
-        raise InputError("give either context or context_path.")
+    if sum(row.get(name) is not None for name in ("context", "context_path", "endpoint")) != 1:
+        raise InputError("give either context or context_path, or else endpoint.")
     if str(row.get("scorer") or "exact") not in SCORERS:
         raise InputError(f"there is no scorer {row['scorer']!r}. Choose from {', '.join(SCORERS)}.")
 
@@ -51,22 +51,38 @@ def _check(row: Any) -> None:
 def _labels(material: Material, answer: Any) -> dict[str, str]:
     from pyoxigraph import NamedNode
 
+    from rlm_lit.helpers.ontology.excerpt import Excerpt
     from rlm_lit.helpers.ontology.terms import entity
 
     nodes = []
     for item in items_of(answer):
         with suppress(ValueError):  # it is not an IRI
             nodes.append(NamedNode(item))
-    found = spellings(entity(material.value, node) for node in nodes if material.value.has(node))
+    graph = material.value
+    if material.kind == "endpoint":
+        (excerpt := Excerpt(graph)).find(node.value for node in nodes)
+        graph = excerpt.ontology()
+    found = spellings(entity(graph, node) for node in nodes if graph.has(node))
     return {spelling: iri for spelling, iri in found.items() if spelling not in items_of(answer) or spelling == iri}
 
 
-def _sample(row: Any, folder: Path, load: Callable[[Path], Material]) -> Sample:
+def _load(source: Path | str) -> Material:
+    if isinstance(source, Path):
+        return load_material(source)
+    from rlm_lit.helpers.ontology import Endpoint
+
+    return load_material(Endpoint(source))
+
+
+def _sample(row: Any, folder: Path, load: Callable[[Path | str], Material]) -> Sample:
     _check(row)
     scorer = SCORERS.get(row.get("scorer") or "")
     sample = Sample(str(row["id"]), row["query"], row["answer"], row.get("context"), str(row.get("kind") or ""), scorer)
     if scorer:
         scorer("", sample)  # one that does not suit the answer says so now, before anything is paid for
+    if row.get("endpoint") is not None:
+        material = load(str(row["endpoint"]))
+        return replace(sample, context=material.value, choices=_labels(material, sample.answer))
     if row.get("context_path") is None:
         return sample
     material = load(path := folder / Path(str(row["context_path"])).expanduser())
@@ -79,7 +95,7 @@ def jsonl_task(
     scorer: Scorer | None = None,  # For questions that name none. By default, the answer's type decides
 ) -> Task:
     "The questions in a JSON Lines file, in their order."
-    path, samples, load = Path(path).expanduser(), dict[str, Sample](), cache(load_material)
+    path, samples, load = Path(path).expanduser(), dict[str, Sample](), cache(_load)
     for number, line in enumerate(open_text(path).read().split("\n"), 1):
         if line.strip():
             try:

@@ -18,6 +18,8 @@ from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
 from ..entity import Entity
 from .core import Ontology
 from .describe import describe_entity
+from .endpoint import Endpoint
+from .excerpt import Excerpt, for_description
 from .links import edges_from, edges_to, neighbours
 from .loading import as_ontology
 from .search import search_by_label, term_by_id
@@ -43,10 +45,12 @@ def _has_triples(ont: Ontology, turtle: str) -> bool:
     return anchored and bool(ont.store.query("ASK { " + " ".join(patterns + filters) + " }"))
 
 # %% ../../../nbs/api/helpers/ontology/citations.ipynb #824edec1
+_IDENTIFIER = re.compile(r"https?://[^\s<>'\"(),;]+|[\w-]*:[\w.%-]*\w")
+
+
 def named_terms(ont: Ontology, quote: str) -> list[NamedNode]:
     "The terms that `quote` names by an identifier, or else by a local name."
-    identifiers = re.findall(r"https?://[^\s<>'\"(),;]+|[\w-]*:[\w.%-]*\w", quote)
-    found = [node for text in identifiers if (node := term_by_id(ont, text))]
+    found = [node for text in _IDENTIFIER.findall(quote) if (node := term_by_id(ont, text))]
     for word in re.findall(r"\w+", quote)[:12] if not found else ():
         found += [NamedNode(hit.uri) for hit in search_by_label(ont, word, 3) if hit.uri.endswith(word)]
     return list(dict.fromkeys(found))
@@ -134,15 +138,39 @@ def _value_test(ont: TripleStore, printed: str) -> str:
             return str(NamedNode(prefixes_for(ont, printed)[prefix] + local))
     return f"STR(?VALUE) = {Literal(text)}"
 
+# %% ../../../nbs/api/helpers/ontology/citations.ipynb #2cd8621b
+def _on_endpoint(endpoint: Endpoint, quote: str) -> bool:
+    if endpoint.cited is not None:
+        return quote in map(str.strip, endpoint.cited)
+    if quote.endswith("}") and (lines := [line for line in quote.splitlines() if not _COUNT.fullmatch(line)]):
+        queries = [row_query(endpoint.vocabulary, line.strip()) for line in lines[:20]]
+        if all(queries):
+            return len(lines) <= 20 and all(endpoint.send(query).get("ask") for query in queries if query)
+    excerpt = Excerpt(endpoint)
+    iris = [iri for text in _IDENTIFIER.findall(quote)[:20] for iri in excerpt.iris_in(text)]
+    words = [] if iris else re.findall(r"\w+", quote)[:8]
+    terms = excerpt.find(iris + [space + word for word in words for space in endpoint.summary.namespaces[:2]])
+    for term in terms[:5]:
+        for_description(excerpt, term)
+    excerpt.fetch(f"{excerpt.spelled([quote])} ?s ?p ?o", 1)
+    if mentions(excerpt.ontology(), quote):
+        return True
+    longest = max(re.split(r"\n|…|: |; ", quote), key=len).strip()
+    test = f"CONTAINS(STR(?o), {Literal(longest)})"
+    found = excerpt.with_text(["label", "synonym", "definition"], test=test, limit=5)
+    return bool(found) and mentions(excerpt.ontology(), quote)
+
 # %% ../../../nbs/api/helpers/ontology/citations.ipynb #18c59953
 def mentions(
-    ont: Ontology,  # An ontology or an rdflib graph
+    ont: Ontology | Endpoint,  # An ontology, an endpoint or an rdflib graph
     quote: str,  # A term, a triple in Turtle, part of a literal, or lines that a helper printed
 ) -> bool:
     "Whether `quote` is a term of the graph, one of its triples, text from a literal, or what a helper prints."
-    ont, quote = as_ontology(ont), quote.strip()
+    if isinstance(ont, Endpoint):
+        return bool(quote.strip()) and _on_endpoint(ont, quote.strip())
+    graph, quote = as_ontology(ont), quote.strip()
     lines = [" ".join(line.split()) for line in quote.splitlines() if line.strip() and not _COUNT.fullmatch(line)]
-    return bool(quote) and (_states(ont, quote) or (bool(lines) and all(_bears_out(ont, line) for line in lines)))
+    return bool(quote) and (_states(graph, quote) or (bool(lines) and all(_bears_out(graph, line) for line in lines)))
 
 
 _COUNT = re.compile(r"[\d,]+ [a-z ]+(, the first .*)?:")  # the first line of a listing

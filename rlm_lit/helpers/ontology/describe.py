@@ -15,11 +15,13 @@ from pyoxigraph import BlankNode, Literal, NamedNode
 from ..entity import Entity
 from ..listing import printing, scaled
 from .core import Ontology
+from .endpoint import Endpoint
 from .examples import QUERY_TEXT, runnable
+from .excerpt import for_description
 from .hierarchy import properties_of
 from .links import edges_to
 from .loading import as_ontology
-from .search import resolve
+from .search import on_endpoint, resolve
 from .shapes import IN_WORDS, shape_facts
 from .store import INFERRED, Node, curie_of
 from rlm_lit.helpers.ontology.terms import (
@@ -140,8 +142,9 @@ def _occasional_facts(ont: Ontology, node: NamedNode) -> dict[str, Any]:
     return {} if printing.plain else {key: value for key, value in facts.items() if value}
 
 # %% ../../../nbs/api/helpers/ontology/describe.ipynb #15922c00
+@on_endpoint(for_description)
 def describe_entity(
-    ont: Ontology,  # An ontology or an rdflib graph
+    ont: Ontology | Endpoint,  # An ontology, an endpoint or an rdflib graph
     name: str | Entity,  # A label, CURIE, IRI or `Entity`
 ) -> Description:
     "A term's definition, parents, children and other facts, as a dict. `name` is a label, CURIE or IRI."

@@ -14,10 +14,12 @@ from ..entity import Entity
 from ..listing import Listing
 from .core import Ontology
 from .drawn import links_among
+from .endpoint import Endpoint
+from .excerpt import for_instances, for_properties, for_subclasses, for_superclasses
 from .inference import inference_note
 from .loading import as_ontology
 from .overview import used_properties
-from .search import resolve
+from .search import on_endpoint, resolve
 from .store import Node, TripleStore
 from .terms import entities, members, name_of, owl_facts
 from .thesaurus import broader, narrower
@@ -55,8 +57,9 @@ def _drawn(terms: Listing[Entity], ont: Ontology, nodes: list[Node]) -> Listing[
     return terms
 
 
+@on_endpoint(for_subclasses)
 def subclasses(
-    ont: Ontology,  # An ontology or an rdflib graph
+    ont: Ontology | Endpoint,  # An ontology, an endpoint or an rdflib graph
     name: str | Entity,  # The class: a label, CURIE, IRI or `Entity`
     transitive: bool = False,  # Include indirect subclasses
 ) -> Listing[Entity]:
@@ -71,8 +74,9 @@ def subclasses(
     return _drawn(Listing(entities(ont, found), "subclass", shown=20, note=note), ont, [node, *found])
 
 
+@on_endpoint(for_superclasses)
 def superclasses(
-    ont: Ontology,  # An ontology or an rdflib graph
+    ont: Ontology | Endpoint,  # An ontology, an endpoint or an rdflib graph
     name: str | Entity,  # The class: a label, CURIE, IRI or `Entity`
     transitive: bool = False,  # Include indirect superclasses
 ) -> Listing[Entity]:
@@ -88,8 +92,9 @@ def superclasses(
     return _drawn(Listing(terms, "superclass", shown=20, note=note), ont, [node, *found])
 
 # %% ../../../nbs/api/helpers/ontology/hierarchy.ipynb #5d36e5d4
+@on_endpoint(for_instances)
 def instances(
-    ont: Ontology,  # An ontology or an rdflib graph
+    ont: Ontology | Endpoint,  # An ontology, an endpoint or an rdflib graph
     name: str | Entity,  # The class: a label, CURIE, IRI or `Entity`
     transitive: bool = True,  # Include the instances of its subclasses
 ) -> Listing[Entity]:
@@ -135,8 +140,9 @@ def _declared_properties(ont: Ontology, classes: list[NamedNode]) -> dict[Node, 
     return found
 
 # %% ../../../nbs/api/helpers/ontology/hierarchy.ipynb #c6160966
+@on_endpoint(for_properties)
 def properties_of(
-    ont: Ontology,  # An ontology or an rdflib graph
+    ont: Ontology | Endpoint,  # An ontology, an endpoint or an rdflib graph
     name: str | Entity,  # The class: a label, CURIE, IRI or `Entity`
 ) -> Listing[Entity]:
     "Names of the properties that a class may use, inherited ones too, without values."

@@ -16,10 +16,12 @@ from ..entity import Entity
 from ..listing import Listing, scaled
 from .core import Ontology
 from .drawn import arrow_label
+from .endpoint import Endpoint
+from .excerpt import for_neighbours, for_related
 from .hierarchy import above, below, conditions, walk
 from .inference import inference_note
 from .loading import as_ontology
-from .search import resolve
+from .search import on_endpoint, resolve
 from .store import INFERRED, Node, TripleStore
 from .terms import as_phrase, entities, entity, members, name_of, owl_facts
 from .vocabulary import BUILT_IN, OWL, RDFS, SUBPROPERTY_OF, TYPE, clip
@@ -87,8 +89,9 @@ def _drawn(links: Listing[Link], ont: Ontology, edges: list[Edge], root: NamedNo
     return links
 
 
+@on_endpoint(for_neighbours)
 def neighbours(
-    ont: Ontology,  # An ontology or an rdflib graph
+    ont: Ontology | Endpoint,  # An ontology, an endpoint or an rdflib graph
     name: str | Entity,  # A label, CURIE, IRI or `Entity`
 ) -> Listing[Link]:
     "The links from and to a term; each has .subject, .predicate, .object."
@@ -171,8 +174,9 @@ def _steps(ont: TripleStore, predicate: NamedNode) -> list[Callable[[Node], list
     return [forward, backward]
 
 
+@on_endpoint(for_related)
 def related(
-    ont: Ontology,  # An ontology or an rdflib graph
+    ont: Ontology | Endpoint,  # An ontology, an endpoint or an rdflib graph
     name: str | Entity,  # The term: a label, CURIE, IRI or `Entity`
     relation: str | Entity,  # The property, named in the same way
     transitive: bool = False,  # Follow it any number of times

@@ -24,6 +24,7 @@ from pyoxigraph import NamedNode, Quad, Store
 
 from ...errors import InputError
 from .core import Ontology
+from .endpoint import Endpoint
 from .flaws import Flaw
 from .formats import Document
 from .reasoners import add_inferences
@@ -131,6 +132,9 @@ class _Loader:
         elif isinstance(source, str) and re.match(r"(?i)https?://", source):
             document = Document(request(source, _ACCEPT)[0], public_url(source), quote(public_url(source), safe="%/:"))
             self.add_document(document)
+            service = self.store.quads_for_pattern(None, TYPE, NamedNode(_SERVICE))
+            if suffix_of(Path(document.name)) not in ONTOLOGY_SUFFIXES and any(service):
+                raise InputError(f"{document.name} is a SPARQL endpoint, not a file. Use Endpoint(url).")
         elif not isinstance(source, str | os.PathLike):
             raise InputError(f"A {type(source).__name__} is not an ontology. Give a path, a URL or an rdflib graph.")
         elif (path := Path(source).expanduser()).is_dir():
@@ -162,6 +166,7 @@ class _Loader:
         return sorted(iri for iri in self.imports.keys() - self.found if iri.rstrip("#/") not in declared)
 
 
+_SERVICE = "http://www.w3.org/ns/sparql-service-description#Service"
 _ACCEPT = "text/turtle, application/rdf+xml;q=0.9, application/trig;q=0.8, application/ld+json;q=0.7, */*;q=0.1"
 
 
@@ -227,6 +232,8 @@ def as_ontology(
     "`ont` itself, or the ontology that an rdflib graph holds."
     if isinstance(ont, Ontology):
         return ont
+    if isinstance(ont, Endpoint):
+        raise InputError("This needs a loaded graph, not an endpoint. Fetch a part with sparql and CONSTRUCT.")
     if not _is_rdflib(ont):
         raise InputError(f"The first argument must be an ontology, such as `context`, not a {type(ont).__name__}.")
     if isinstance(viewed := getattr(ont.store, "ont", None), Ontology):

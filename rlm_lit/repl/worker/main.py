@@ -87,7 +87,7 @@ class Worker:
         reserved = {
             "context": context,
             **requests.functions(),
-            **{name: requests.tool(name) for name in settings["tools"]},
+            **requests.tools(settings["tools"], {"context": context, **values}),
         }
         supplied = {**reserved, "prompt_chars": settings["prompt_chars"]}
         reserved = {name: value for name, value in reserved.items() if name not in settings["without"]}

@@ -83,6 +83,14 @@ class Requests:
         call.__name__ = call.__qualname__ = name
         return call
 
+    def tools(self, names: Iterable[str], values: dict[str, Any]) -> dict[str, Any]:
+        "Stand-ins for the tools. One called `context.send` takes the place of that method of one of `values`."
+        found = {name: self.tool(name) for name in names}
+        for name in [name for name in found if "." in name]:
+            variable, _, method = name.partition(".")
+            setattr(values[variable], method, found.pop(name))
+        return found
+
     def functions(self) -> dict[str, Any]:
         "The sub-call functions by name."
         return {
