@@ -80,10 +80,11 @@ def _arrow(subject: _Box, label: str, target: _Box, gap: float, is_branch: bool)
     else:
         start, end = far.x - gap, far.x
         route = f"H{start + 10:.0f}c20 0 10 {far.y - near.y:.0f} 30 {far.y - near.y:.0f}H{end:.0f}"
-    tip, back = (end, -7) if target is far and near.column != far.column else (target.right, 7)
+    # An arrow back has its head on its own stretch of line, since the last stretch is shared.
+    tip, back = (target.right, 7) if near.column == far.column else (end, -7) if target is far else (start + 40, 7)
     dashes = "" if is_branch else ' stroke-dasharray="4 3"'
     line = f'<path d="M{near.right:.0f} {near.y:.0f}{route}" fill="none" stroke="currentColor" opacity=".45"{dashes}>'
-    head = f'<path d="M{tip:.0f} {target.y:.0f}l{back} -3.5v7z" opacity=".7"/>'
+    head = f'<path d="M{tip:.0f} {(target if near.column == far.column else far).y:.0f}l{back} -3.5v7z" opacity=".7"/>'
     words = _text(label, far.x - 10, far.y - 4, ' text-anchor="end" opacity=".7"') if is_branch else ""
     return f"{line}<title>{escape(printable(label))}</title></path>{head}{words}"
 
@@ -96,11 +97,11 @@ def draw(
     labels: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for subject, relation, target in dict.fromkeys(map(tuple, links[:MOST_LINKS])):
         labels[subject, target].append(relation)
-    arrows = {pair: ", ".join(names) for pair, names in labels.items()}
+    arrows = {pair: ", ".join(sorted(names, key=len)) for pair, names in labels.items()}
     boxes, gaps, edge = _arrange(list(arrows), root), defaultdict[int, float](float), 1.0
     for pair, label in arrows.items():
         column = max(boxes[name].column for name in pair)
-        gaps[column] = max(gaps[column], _width(label) + 54)
+        gaps[column] = max(gaps[column], _width(label) + 62)
     for column in sorted({box.column for box in boxes.values()}):
         for box in (stack := [box for box in boxes.values() if box.column == column]):
             box.x = edge + gaps[column] * bool(column)

@@ -25,9 +25,10 @@ def arrow_label(ont: TripleStore, predicate: NamedNode, value: Node, target: Nod
     name = local_name(predicate.value) if predicate.value.startswith(BUILT_IN) else as_phrase(ont, predicate)
     if value == target:
         return name
-    phrase = as_phrase(ont, value).replace(as_phrase(ont, target), "…")
-    is_condition = name == "subClassOf" and "onProperty" in owl_facts(ont, value)
-    return (phrase if is_condition else f"{name} {phrase}").removesuffix(" …")
+    phrase, facts = as_phrase(ont, value), owl_facts(ont, value)
+    if "onProperty" in facts and target in facts.values():  # the arrow's end says the rest
+        phrase = phrase.removesuffix(" " + as_phrase(ont, target))
+    return phrase if name == "subClassOf" and "onProperty" in facts else f"{name} {phrase}"
 
 
 def links_among(ont: TripleStore, nodes: Sequence[Node], *predicates: NamedNode) -> list[list[str]]:

@@ -8,6 +8,7 @@ __all__ = ['classify', 'apply_rules', 'add_inferences']
 # %% ../../../nbs/api/helpers/ontology/reasoners.ipynb #7b2f8734
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from graphlib import TopologicalSorter
 from itertools import combinations
 from typing import Any
 
@@ -102,12 +103,19 @@ def classify(ont: TripleStore) -> Iterator[Quad]:
     empty = named.keys() & result.unsatisfiable
     yield from (Quad(named[name], SUBCLASS_OF, NOTHING) for name in empty - {NOTHING.value})
     classes = (named.keys() & result.classes) - empty - {_THING.value, NOTHING.value}
-    above = {name: classes.intersection(result.superclasses_of(name)) - {name} for name in classes}
+    # `superclasses_of` would scan every class for each.
+    parents = {name: result.direct_subsumers(name) for name in set(result.classes).difference(result.unsatisfiable)}
+    above: dict[str, set[str]] = {}
+    for name in TopologicalSorter(parents).static_order():
+        same = {name, *result.equivalent_classes(name)}
+        above[name] = (classes & same).union(*(above[parent] for parent in parents.get(name, [])))
     strictly = {name: {other for other in above[name] if name not in above[other]} for name in classes}
     for name in classes:
         for parent in strictly[name].difference(*(strictly[other] for other in strictly[name])):
             yield Quad(named[name], SUBCLASS_OF, named[parent])
-        yield from (Quad(named[name], EQUIVALENT_CLASS, named[other]) for other in above[name] - strictly[name])
+        yield from (
+            Quad(named[name], EQUIVALENT_CLASS, named[other]) for other in above[name] - strictly[name] - {name}
+        )
 
 # %% ../../../nbs/api/helpers/ontology/reasoners.ipynb #2e41641b
 def _is_informative(subject: Node, predicate: Node, value: Node) -> bool:

@@ -64,7 +64,10 @@ class Violations(Rows):
     def _line(self, item: dict[str, Any]) -> str:
         place = " ".join(curie_of(self._names, item[key]) for key in ("focus", "path") if item[key])
         severity = "" if item["severity"] == "Violation" else f" [{item['severity']}]"
-        return f"{place}: {clip(item['message'], scaled(200))}{severity}"
+        value = (
+            "" if item["value"] in (None, item["focus"]) else " " + clip(curie_of(self._names, str(item["value"])), 80)
+        )
+        return f"{place}{value}: {clip(item['message'], scaled(200))}{severity}"
 
 
 def _row(report: "rdflib.Graph", result: Any, shapes: Ontology) -> dict[str, Any]:
