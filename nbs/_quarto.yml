@@ -32,6 +32,7 @@ website:
       - section: Guides
         contents:
           - guides/first_run.ipynb
+          - guides/models.ipynb
           - guides/ontologies.ipynb
           - guides/material.ipynb
           - guides/notebooks.ipynb

@@ -58,6 +58,14 @@ def test_allow_read_opens_reading_only_and_off_opens_all(canary):
     assert attempt(write, sandbox="off").outcome == "ok"
 
 
+@pytest.mark.parametrize("mode", ["O_RDONLY", "O_ACCMODE"])
+def test_truncating_without_write_access_is_refused_whatever_landlock_allows(mode):
+    with REPL(sandbox="require") as repl:
+        repl.execute("import os, pathlib\n(own := pathlib.Path('own')).write_text('kept')")
+        assert repl.execute(f"os.open(own, os.{mode} | os.O_TRUNC)").outcome == "error"
+        assert repl.execute("FINAL(own.read_text())").final_answer == "kept"
+
+
 def test_a_snapshot_is_confined_too(canary):
     with REPL(sandbox="require") as repl:
         repl.execute("import os\nos._exit(1)")

@@ -295,9 +295,9 @@ def test_a_reply_that_the_server_gave_up_on_is_paid_for_and_not_used(model, reas
     run = RLM(model).run("How long?", "vega")
     assert (run.answer, run.usage.calls) == ("4", 2)
     server = serve(half)
-    with pytest.raises(RLMError, match=reason):
+    with pytest.raises(RLMError, match=reason) as raised:
         RLM(model).run("How long?", "vega")
-    assert len(server.requests) == 3
+    assert len(server.requests) == raised.value.run.usage.calls == 3
 
 
 def counts(prompt, completion, total, **details):

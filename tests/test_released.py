@@ -16,7 +16,10 @@ from rlm_lit.compat import MOVED
 from rlm_lit.experiments import Sweep, jsonl_task
 
 RELEASED = Path(__file__).parent / "data/released"
-REMOVED = {"rlm_lit.turn": ["Referee", "Verdict"]}  # machinery that no program could use by itself
+REMOVED = {
+    "rlm_lit.turn": ["Referee", "Verdict"],
+    "rlm_lit.models.dispatcher": ["reserve", "worst_case"],
+}  # machinery that no program could use by itself
 
 
 def frozen(name):

@@ -42,7 +42,7 @@ from ..strategy.follow_up import recap
 from ..utils.keys import redact
 from ..utils.strings import counted
 
-# %% ../../nbs/api/engine/run_state.ipynb #b2293200
+# %% ../../nbs/api/engine/run_state.ipynb #b0c806bc
 class RunState:
     "One run, while it runs. Without `run_child`, it can start no child runs."
 
@@ -203,6 +203,7 @@ class RunState:
         try:
             reply = self.dispatcher.submit(self.settings.model, messages, cache=True, on_text=stream).result()
         except Fault as fault:
+            self.run.usage += fault.usage  # billed, though it gives no turn
             can_shrink = self.run.iterations or len(prompt) > len(self._opening)
             if not (fault.kind == "too_long" and can_shrink and tries_left):
                 raise

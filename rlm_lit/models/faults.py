@@ -42,7 +42,7 @@ class Fault(RLMError):
 # %% ../../nbs/api/models/faults.ipynb #284b4cd7
 _WORDINGS: dict[ErrorKind, str] = {
     "denied": r"insufficient_quota|spend_limit|usage_limit_exceeded|credit.balance|API usage limits"
-    r"|model_not_found|model identifier is invalid|invalid model|not a valid model",
+    r"|model_not_found|model identifier is invalid|invalid model|not a valid model|not resolve credentials",
     "too_long": r"(prompt|input) is too long|context.(length|size|window|limit)|request.too.large|max_model_len"
     r"|exceeds the maximum (number of tokens|input length)|too many (input|total text)",
     "refusal": r"content_filter|content_policy_violation",
@@ -90,7 +90,7 @@ def as_fault(error: Exception, model: object) -> Fault:
     status, body = getattr(error, "status_code", 200), getattr(error, "body", None)
     detail: Any = body.get("error", body) if isinstance(body, dict) else body
     said = str((detail.get("message") if isinstance(detail, dict) else detail) or error).rstrip(".") or repr(error)
-    if (kind := _kind(error, status, str(body))) == "unreachable":
+    if (kind := _kind(error, status, str(body or error))) == "unreachable":
         return Fault(f"{model} cannot be reached. Check the base URL and the network.", kind)
     message = f"{model} failed{'' if status == 200 else f' with HTTP {status}'}: {said}.{_CURES.get(status, '')}"
     fault = Fault(message, kind, retry_after(getattr(getattr(error, "response", None), "headers", {})))

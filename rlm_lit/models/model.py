@@ -70,8 +70,6 @@ class Model:
         self.prices = as_prices(prices) if prices is not None else Prices(0, 0) if self.provider == "local" else None
         self._window, self._max_output_tokens = window, max_output_tokens
         self.output_was_given = max_output_tokens is not None
-        self.client_options = {name: value for name, value in options.items() if name in _CLIENT_OPTIONS}
-        self.request_options = {name: value for name, value in options.items() if name not in _CLIENT_OPTIONS}
         for secret in (api_key, *map(options.get, _SECRETS)):
             remember_key(str(secret or ""))
 
@@ -81,6 +79,16 @@ class Model:
         if self._window or self.function:
             return self._window
         return 8192 if self.provider == "local" else listed_window(self.provider, self.name)
+
+    @property
+    def client_options(self) -> dict[str, Any]:
+        "The options that go to the SDK's client."
+        return {name: value for name, value in self.options.items() if name in _CLIENT_OPTIONS}
+
+    @property
+    def request_options(self) -> dict[str, Any]:
+        "The options that go into each request."
+        return {name: value for name, value in self.options.items() if name not in _CLIENT_OPTIONS}
 
     @property
     def thinks(self) -> bool:

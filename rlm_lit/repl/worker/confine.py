@@ -55,6 +55,13 @@ def _shut_calls() -> list[str]:
     rules.add_rule(refuse, "prlimit64", seccomp.Arg(0, seccomp.NE, 0))  # another process's limits
     for kind in (socket.SOCK_DGRAM, socket.SOCK_RAW):  # asyncio needs a stream pair; these could write to any socket
         rules.add_rule(refuse, "socketpair", seccomp.Arg(1, seccomp.MASKED_EQ, 0xF, kind))
+    # Before Linux 6.2, Landlock lets O_TRUNC empty a file that is opened without asking to write.
+    for name, flags_at in {"open": 1, "openat": 2}.items():
+        for mode in (os.O_RDONLY, os.O_ACCMODE):
+            rules.add_rule(
+                refuse, name, seccomp.Arg(flags_at, seccomp.MASKED_EQ, os.O_TRUNC | os.O_ACCMODE, os.O_TRUNC | mode)
+            )
+    rules.add_rule(seccomp.ERRNO(errno.ENOSYS), "openat2")  # a filter cannot see its flags
     rules.load()
     return ["network", "programs"]
 
