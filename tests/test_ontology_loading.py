@@ -251,11 +251,19 @@ def test_one_flaw_is_mended_or_skipped_with_its_line(tmp_path, content, value):
 )
 def test_flawed_obo_clause(tmp_path, header, clause, kept):
     text = f"format-version: 1.2\n{header}\n[Term]\nid: A:1\n{clause}\nname: mirror\nis_a: A:2\nis_obsolete: false\n"
-    with pytest.warns(UserWarning, match="not valid OBO"):
+    with pytest.warns(UserWarning, match=" OBO "):
         ont = load_ontology(write(tmp_path / "a.obo", text))
     assert [term.curie for term in superclasses(ont, "mirror")] == ["A:2"]
     assert [(flaw.line, flaw.mended is None) for flaw in ont.flaws] == [(2 if header else 5, kept is None)]
     assert kept is None or kept in {quad.object.value for quad in ont.triples()}
+
+
+def test_obo_clause_that_changes_an_axiom_is_no_flaw(tmp_path):
+    text = "format-version: 1.2\n[Typedef]\nid: A:1\nis_metadata_tag: true\nis_transitive: false\nbuiltin: true\n"
+    assert (
+        describe_entity(load_ontology(write(tmp_path / "a.obo", text), strict=True), "A:1").kind
+        == "annotation property"
+    )
 
 
 def test_xml_that_is_valid_but_unusual_has_no_flaw(tmp_path):

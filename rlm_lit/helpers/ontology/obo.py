@@ -13,15 +13,16 @@ from .flaws import Report
 from .vocabulary import clip
 
 # %% ../../../nbs/api/helpers/ontology/obo.ipynb #d7d1542c
-def _size(stanza: str, clause: str) -> int:
-    "How many axioms a stanza makes with one clause, or 0 if it does not parse."
+def _axioms(stanza: str, clause: str) -> int | None:
+    "A hash of the axioms that a stanza makes with one clause, or None if it does not parse."
     import pyhornedowl
 
     opening = f"ontology: x\n{stanza}\nid: X:0\n" if stanza else "ontology: x\n"
     try:
-        return len(pyhornedowl.open_ontology_from_string(f"{opening}{clause}\n", "obo").get_components())
+        owl = pyhornedowl.open_ontology_from_string(f"{opening}{clause}\n", "obo")
     except ValueError:
-        return 0
+        return None
+    return hash(frozenset(owl.get_components()))
 
 
 def _repaired(clause: str) -> str:
@@ -32,13 +33,16 @@ def _repaired(clause: str) -> str:
     return re.sub(r"^(creation_date:\s*[\d-]+) (?=\d)", r"\1T", clause)
 
 # %% ../../../nbs/api/helpers/ontology/obo.ipynb #085dec6d
+_MAY_ADD_NOTHING = re.compile(r"\w+:\s*false\b|(is_anonymous|builtin):")
+
+
 def sound_obo(text: str, report: Report) -> str:
     "`text` with each faulty clause repaired or blanked."
-    size, stanza, lines = cache(_size), "", text.split("\n")
+    axioms, stanza, lines = cache(_axioms), "", text.split("\n")
 
     def is_read(clause: str) -> bool:
-        may_add_nothing = not stanza or re.match(r"\w+:\s*false\b", clause)
-        return size(stanza, clause) > (0 if may_add_nothing else size(stanza, ""))
+        made = axioms(stanza, clause)
+        return made is not None and (made != axioms(stanza, "") or not stanza or bool(_MAY_ADD_NOTHING.match(clause)))
 
     for index, clause in enumerate(map(str.strip, lines)):
         if heading := re.match(r"\[\w+\]", clause):
@@ -46,5 +50,6 @@ def sound_obo(text: str, report: Report) -> str:
         elif clause and not clause.startswith(("!", "id:", "intersection_of:", "union_of:")) and not is_read(clause):
             lines[index] = repaired if is_read(repaired := _repaired(clause)) else ""
             action = {"mended": clip(repaired, 100)} if lines[index] else {"skipped": "the line"}
-            report(index + 1, f"not valid OBO ({clip(clause, 100)})", **action)
+            fault = "not valid OBO" if axioms(stanza, clause) is None else "not understood as OBO"
+            report(index + 1, f"{fault} ({clip(clause, 100)})", **action)
     return "\n".join(lines)
