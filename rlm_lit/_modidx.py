@@ -1142,6 +1142,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                 'rlm_lit/helpers/ontology/examples.py'),
                                                    'rlm_lit.helpers.ontology.examples._example': ( 'api/helpers/ontology/examples.html#_example',
                                                                                                    'rlm_lit/helpers/ontology/examples.py'),
+                                                   'rlm_lit.helpers.ontology.examples._fetch_examples': ( 'api/helpers/ontology/examples.html#_fetch_examples',
+                                                                                                          'rlm_lit/helpers/ontology/examples.py'),
                                                    'rlm_lit.helpers.ontology.examples.example_queries': ( 'api/helpers/ontology/examples.html#example_queries',
                                                                                                           'rlm_lit/helpers/ontology/examples.py'),
                                                    'rlm_lit.helpers.ontology.examples.runnable': ( 'api/helpers/ontology/examples.html#runnable',

@@ -228,6 +228,15 @@ def test_void_is_used_if_it_describes_this_graph(imitate):
     assert "VoID" not in Endpoint(imitate(extra=VOID % "Comet")[0]).overview()
 
 
+def test_example_queries(imitate):
+    shapes = INPUTS / "observatory_shapes.ttl"
+    endpoint = Endpoint(imitate(extra=shapes.read_text())[0])
+    here = helpers.example_queries(load_ontology(FILES[0], shapes), "longest exposure")
+    there = helpers.example_queries(endpoint, "longest exposure")
+    assert [one.description for one in there] == [one.description for one in here]
+    assert sparql(endpoint, there[0].query)[0]["seconds"] == 1800
+
+
 def test_a_failed_query_costs_only_its_part_of_the_overview(imitate):
     overview = Endpoint(imitate(None, 500, 500)[0]).overview()
     assert "2 of the queries for this overview failed" in overview and "observatory:Star" in overview

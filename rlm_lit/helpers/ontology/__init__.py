@@ -60,4 +60,5 @@ ENDPOINT_HELPERS = (
     properties_of,
     related,
     neighbours,
+    example_queries,
 )

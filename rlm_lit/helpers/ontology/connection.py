@@ -67,6 +67,9 @@ def read_reply(reply: Reply) -> QuerySolutions | bool | list[Quad]:
     return solutions
 
 # %% ../../../nbs/api/helpers/ontology/connection.ipynb #2876881c
+_PROLOGUE = r"(?:\s|~|prefix|base)*"  # in a masked query
+
+
 class Paged(NamedTuple):
     "A SELECT query around the place of its LIMIT and OFFSET."
 
@@ -87,7 +90,7 @@ def paged(query: str) -> Paged | None:
     outer, count = masked(query), 1
     while count:
         outer, count = re.subn(r"\{[^{}]*\}|[?$]\w+", lambda inner: "~" * len(inner[0]), outer)
-    if not re.match(r"(?i)(\s|~|prefix|base)*select", outer):
+    if not re.match(rf"(?i){_PROLOGUE}select", outer):
         return None
     found = {}
     for clause in re.finditer(r"(?i)\b(limit|offset)\s*(\d+)", outer):
@@ -98,7 +101,8 @@ def paged(query: str) -> Paged | None:
     return Paged(query[:end].rstrip(), query[end:], found.get("limit"), found.get("offset", 0), is_ordered)
 
 # %% ../../../nbs/api/helpers/ontology/connection.ipynb #f598a62b
-_ACCEPT = "application/sparql-results+json, application/sparql-results+xml;q=0.9, text/turtle;q=0.8, */*;q=0.1"
+_ROWS = "application/sparql-results+json, application/sparql-results+xml;q=0.9"
+_TRIPLES = "text/turtle, application/n-triples;q=0.9, application/rdf+xml;q=0.8"
 _PAGE_ROWS, _MOST_BYTES = 10_000, 100_000_000
 
 
@@ -170,7 +174,8 @@ class Connection:
 
     def _ask(self, query: str) -> tuple[Reply, bool]:
         "One reply, and whether the server says that it stopped at its limit on rows."
-        body, media_type, headers = self.request([("query", query), *self.graphs], _ACCEPT)
+        accept = _ROWS if re.match(rf"(?i){_PROLOGUE}(select|ask)", masked(query)) else _TRIPLES
+        body, media_type, headers = self.request([("query", query), *self.graphs], accept)
         try:
             reply = _as_reply(body, media_type)
         except (SyntaxError, ValueError, KeyError, TypeError, AttributeError):
@@ -255,7 +260,8 @@ def _as_reply(body: bytes, media_type: str) -> Reply:
     result = json.loads(body, strict=False)
     if "boolean" in result:
         return {"ask": bool(result["boolean"])}
-    names = result["head"]["vars"]
+    if (names := result["head"]["vars"]) == ["__ASK_RETVAL"]:  # Virtuoso's form of a boolean
+        return {"ask": any(row["__ASK_RETVAL"]["value"] == "1" for row in result["results"]["bindings"])}
     rows = ("\t".join(_term(row.get(name)) for name in names) for row in result["results"]["bindings"])
     heading = "\t".join("?" + re.sub(r"\W", "_", name) for name in names)
     return {"rows": "\n".join([heading, *rows, ""])}

@@ -12,8 +12,11 @@ from pyoxigraph import BlankNode, Literal, NamedNode
 
 from ..listing import Listing
 from .core import Ontology
+from .endpoint import Endpoint
+from .excerpt import Excerpt
 from .guard import undeclared_prefixes
 from .loading import as_ontology
+from .search import on_endpoint
 from .store import Node, TripleStore, curie_of
 from .terms import texts
 from .vocabulary import STANDARD_PREFIXES, fold
@@ -56,8 +59,16 @@ def _example(ont: TripleStore, node: Node, query: str) -> ExampleQuery:
     return ExampleQuery(name, " ".join(about), runnable(ont, query))
 
 # %% ../../../nbs/api/helpers/ontology/examples.ipynb #c2d2f7b3
+def _fetch_examples(excerpt: Excerpt, **others: object) -> None:
+    "Endpoints often keep their examples in a named graph."
+    has_query = f"VALUES ?form {{ {' '.join(map(str, QUERY_TEXT))} }} ?s ?form ?query ; ?p ?o"
+    facts = f"{has_query} FILTER(isLiteral(?o)) FILTER NOT EXISTS {{ ?shape sh:sparql ?s }}"
+    excerpt.fetch(f"{{ {facts} }} UNION {{ GRAPH ?g {{ {facts} }} }}", 1999, "examples")
+
+
+@on_endpoint(_fetch_examples)
 def example_queries(
-    ont: Ontology,  # An ontology or an rdflib graph
+    ont: Ontology | Endpoint,  # An ontology, an endpoint or an rdflib graph
     text: str = "",  # Words to look for. The default lists every query
 ) -> Listing[ExampleQuery]:
     "Search the example SPARQL queries that the graph carries; each has .description and .query."
