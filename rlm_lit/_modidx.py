@@ -1186,6 +1186,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                              'rlm_lit/helpers/ontology/excerpt.py'),
                                                   'rlm_lit.helpers.ontology.excerpt.Part.has': ( 'api/helpers/ontology/excerpt.html#part.has',
                                                                                                  'rlm_lit/helpers/ontology/excerpt.py'),
+                                                  'rlm_lit.helpers.ontology.excerpt._is_listed': ( 'api/helpers/ontology/excerpt.html#_is_listed',
+                                                                                                   'rlm_lit/helpers/ontology/excerpt.py'),
                                                   'rlm_lit.helpers.ontology.excerpt._named': ( 'api/helpers/ontology/excerpt.html#_named',
                                                                                                'rlm_lit/helpers/ontology/excerpt.py'),
                                                   'rlm_lit.helpers.ontology.excerpt._restrictions_on': ( 'api/helpers/ontology/excerpt.html#_restrictions_on',

@@ -72,6 +72,7 @@ def remote(request, tmp_path_factory, local):
         ("related", "Reflective coating", "has_part", True, True),
         ("related", "obs:T1", "mounted on"),
         ("neighbours", "Primary mirror"),
+        ("neighbours", "obs:Galaxy"),
         ("search_by_label", "camera"),
         ("search_by_label", "pulsating"),
         ("search_by_label", "nuclear"),
@@ -228,9 +229,16 @@ def test_void_is_used_if_it_describes_this_graph(imitate):
     assert "VoID" not in Endpoint(imitate(extra=VOID % "Comet")[0]).overview()
 
 
+def test_a_term_in_a_list_is_described_in_full(imitate):
+    disjoint = "[] a owl:AllDisjointClasses ; owl:members (obs:Comet obs:Star obs:Moon) ."
+    star = describe_entity(Endpoint(imitate(extra=disjoint)[0]), "Star")
+    assert {"observatory:Comet", "observatory:Moon"} <= set(star.disjoint_with)
+    assert "observatory:Observation rdfs:subClassOf target only (Star or Galaxy)" in star.referenced_by
+
+
 def test_example_queries(imitate):
     shapes = INPUTS / "observatory_shapes.ttl"
-    endpoint = Endpoint(imitate(extra=shapes.read_text())[0])
+    endpoint = Endpoint(imitate(extra=shapes.read_text())[0], prefixes={"obs": "https://example.org/observatory#"})
     here = helpers.example_queries(load_ontology(FILES[0], shapes), "longest exposure")
     there = helpers.example_queries(endpoint, "longest exposure")
     assert [one.description for one in there] == [one.description for one in here]

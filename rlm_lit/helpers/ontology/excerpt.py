@@ -273,14 +273,32 @@ def _restrictions_on(excerpt: Excerpt, nodes: Sequence[NamedNode], optional: boo
     return _named(quad.subject for quad in excerpt.fetch(both, MOST_TERMS, "restrictions", optional))
 
 
+def _is_listed(excerpt: Excerpt, name: NamedNode) -> bool:
+    return bool(excerpt.endpoint.select(f"SELECT ?cell {{ ?cell rdf:first {name} }} LIMIT 1"))
+
+
 def for_neighbours(excerpt: Excerpt, name: NamedNode, **others: Any) -> None:
     excerpt.facts([name])
     excerpt.fetch(f"?s ?p {name} FILTER(isIRI(?s)) BIND({name} AS ?o)", MOST_LINKS, "links to it", optional=True)
     _restrictions_on(excerpt, [name], optional=True)
+    if _is_listed(excerpt, name):
+        inside = "rdf:first|rdf:rest|owl:unionOf|owl:intersectionOf|owl:oneOf|owl:complementOf"
+        inside += "|owl:someValuesFrom|owl:allValuesFrom|owl:onClass"
+        owners = f"?cell rdf:first {name} . ?cell (^({inside}))+ ?o FILTER(isBlank(?o)) ?s ?p ?o FILTER(isIRI(?s))"
+        start = len(excerpt.quads)
+        found = excerpt.fetch(owners, 50, "class expressions that list it", optional=True)
+        del excerpt.quads[start:]  # their blank nodes are fetched whole
+        excerpt.facts(_named(quad.subject for quad in found))
 
 
 def for_description(excerpt: Excerpt, name: NamedNode, **others: Any) -> None:
     for_neighbours(excerpt, name)
+    if _is_listed(excerpt, name):
+        group = (
+            f"?cell rdf:first {name} . ?cell (^rdf:rest)* ?head . ?axiom owl:members ?head ; a owl:AllDisjointClasses"
+        )
+        pairs = f"?head rdf:rest*/rdf:first ?o FILTER(?o != {name}) BIND({name} AS ?s) BIND(owl:disjointWith AS ?p)"
+        excerpt.fetch(f"{group} . {pairs}", MOST_LINKS, "disjoint classes", optional=True)
     if excerpt.notes:  # instances may have crowded out the children
         for_subclasses(excerpt, name, transitive=False)
     if any(quad.object == name and quad.predicate in (TYPE, SUBCLASS_OF) for quad in excerpt.quads) or any(

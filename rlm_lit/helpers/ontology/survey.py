@@ -53,7 +53,9 @@ def with_new_prefixes(prefixes: Mapping[str, str], iris: Iterable[str]) -> dict[
     for space in list(dict.fromkeys(filter(None, map(_namespace, iris))))[:40]:
         if space not in (*bound.values(), *STANDARD_PREFIXES.values()):
             words = re.findall(r"[a-z]{2,}", space.lower())
-            word = next((word for word in reversed(words) if word not in ("org", "com", "net", "ns")), "ns")[:14]
+            word = next(
+                (word for word in reversed(words) if word not in ("org", "com", "net", "ns", "owl", "rdf", "ttl")), "ns"
+            )[:14]
             names = (f"{word}{number if number > 1 else ''}" for number in range(1, 99))
             bound[next(name for name in names if name not in bound and name not in STANDARD_PREFIXES)] = space
     return bound
