@@ -194,6 +194,7 @@ website:
       - section: integrations
         href: api/integrations/index.ipynb
         contents:
+        - api/integrations/agent_log.ipynb
         - section: agent_repl
           contents:
           - api/integrations/agent_repl/client.ipynb
