@@ -1,6 +1,7 @@
 "Every syntax, files as people save them, bad files, imports, and the same result in every process."
 
 import gzip
+import json
 import os
 import pickle
 import shutil
@@ -293,3 +294,15 @@ def test_deep_nesting_is_refused(tmp_path, around, opening, inmost, closing):
     assert len(load_ontology(write(tmp_path / "a.owl", around % (opening * 190 + inmost + closing * 190))))
     with pytest.raises(InputError, match="nested more than 200"):
         load_ontology(write(tmp_path / "a.owl", around % (opening * 20_000 + inmost + closing * 20_000)))
+
+
+def test_a_long_chain_of_json_ld_terms_is_refused(tmp_path):
+    context = {f"t{number}": f"t{number + 1}:x" for number in range(20_000)}
+    with pytest.raises(InputError, match="nested more than 200"):
+        load_ontology(write(tmp_path / "a.jsonld", json.dumps({"@context": context, "@id": "urn:a", "t0": 1})))
+
+
+def test_a_linked_page_is_not_a_term(tmp_path):
+    links = "<http://www.w3.org/2000/01/rdf-schema#seeAlso> <urn:boat%20notes.pdf>, <urn:Boathouse>"
+    ont = load_ontology(write(tmp_path / "a.ttl", f"<urn:Boat> {links} . <urn:Boathouse> a <urn:Shed> ."))
+    assert [term.label for term in search_by_label(ont, "boat")] == ["Boat", "Boathouse"]

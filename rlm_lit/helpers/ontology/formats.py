@@ -13,6 +13,7 @@ import re
 import zlib
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import PurePath
@@ -96,6 +97,31 @@ def _depth(text: str, syntax: str) -> int:
     steps = (bool(opens) - bool(closes) for opens, closes in tokens)
     return max(accumulate(steps, lambda depth, step: max(depth + step, 0)))
 
+# %% ../../../nbs/api/helpers/ontology/formats.ipynb #4b27153a
+def _chain_length(context: dict[str, Any]) -> int:
+    uses = {}
+    for term, given in context.items():
+        parts = [given.get(key) for key in ("@id", "@type", "@reverse")] if isinstance(given, dict) else [given]
+        names = {name for part in [term, *parts] if isinstance(part, str) for name in (part, part.partition(":")[0])}
+        uses[term] = {name for name in names if name in context and name != term}
+    terms, length = set(context), 0
+    while length <= _DEEPEST and (terms := {name for term in terms for name in uses[term]}):
+        length += 1
+    return length
+
+
+def _longest_chain(text: str) -> int:
+    lengths = [0]
+
+    def measure(node: dict[str, Any]) -> dict[str, Any]:
+        contexts = given if isinstance(given := node.get("@context"), list) else [given]
+        lengths.extend(_chain_length(context) for context in contexts if isinstance(context, dict))
+        return node
+
+    with suppress(ValueError):  # the parser reports this, with its line
+        json.loads(text, object_hook=measure)
+    return max(lengths)
+
 # %% ../../../nbs/api/helpers/ontology/formats.ipynb #74f506b9
 class _Stopped(Exception):
     "A parser cannot go on."
@@ -175,7 +201,7 @@ class Document:
         if "XML" in syntax:
             text, prefixes = checked_xml(text, self.name)
             self.prefixes |= prefixes
-        if _depth(text, syntax) > _DEEPEST:
+        if _depth(text, syntax) > _DEEPEST or (syntax == "JSON-LD" and _longest_chain(text) > _DEEPEST):
             raise InputError(f"{self.name} is nested more than {_DEEPEST} levels deep. Save it flat, as N-Triples.")
         if syntax == "OBO":
             text = sound_obo(text.replace("\xa0", " "), self._report)

@@ -82,6 +82,9 @@ class NameIndex:
         iris = {row[0].value for row in ont.select(f"SELECT ?node {{ {nodes} }}")}
         iris.update(predicate.value for predicate in ont.predicates)
         iris -= {row[0].value for row in ont.select(f"SELECT ?label {{ ?label {LITERAL_FORM} ?text }}")}
+        alone = "FILTER NOT EXISTS { ?page ?p ?o } FILTER NOT EXISTS { ?x ?q ?page FILTER(?q != rdfs:seeAlso) }"
+        pages = ont.select(f"SELECT ?page {{ ?s rdfs:seeAlso ?page FILTER(isIRI(?page)) {alone} }}")
+        iris -= {row[0].value for row in pages if row[0] not in ont.predicates}
         self.names = [
             Column([*_literals(ont, "label"), *(pair for pair in OBO_LABELS.items() if pair[0] in iris)]),
             Column((iri, local_name(iri)) for iri in iris),
