@@ -46,7 +46,8 @@ def test_later_turns_replay_resume_and_fork_after_the_earlier_ones(tmp_path):
     assert len(runs) == len(tables(runs).runs) == 3
     assert all(replay(run, STARS).matches and to_html(run) and diagnose(run) is not None for run in runs)
     assert loaded(last).messages() == last.messages()
-    assert not replay(loaded(last), "other stars here").matches
+    with pytest.warns(UserWarning, match="earlier question came out differently"):
+        assert not replay(loaded(last), "other stars here").matches
 
     branch = fork(loaded(last), 1, RLM(scripted(cell("FINAL(loud[0])")), shout, logger=rlm.logger), STARS)
     assert branch.answer == "SIRIUS" and replay(loaded(branch), STARS).matches

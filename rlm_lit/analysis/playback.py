@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from ..errors import InputError
 from ..logger.lines import Line, read_call
 from ..readers.plain_text import TextFile
-from ..records import SubCall
+from ..records import ToolCall
 from ..repl.cell_calls import batch_error
 from ..repl.recorded import RecordedCalls, key_of, read_request, request_key
 from ..repl.setup import Functions, Setup
@@ -82,6 +82,8 @@ def _server(lines: list[Line], refusals: Mapping[str, str]) -> Callable[[dict[st
         served = [known[key] for key in keys] if is_repeat else recorded.serve(wanted)
         if error := batch_error(served):
             raise error
-        return [call.response if isinstance(call, SubCall) else call.result for call in served]
+        return [
+            call.result if isinstance(call, ToolCall) else None if call.as_none else call.response for call in served
+        ]
 
     return serve
