@@ -22,7 +22,7 @@ from .overview import PLUMBING, prefix_lines
 from .store import TripleStore, curie_of
 from .terms import deprecated_terms, name_of
 from .thesaurus import CONCEPT
-from .vocabulary import LITERAL_FORM, SKOS_XL, STANDARD_PREFIXES, TYPE
+from .vocabulary import LITERAL_FORM, ROLES, SKOS_XL, STANDARD_PREFIXES, TYPE, local_name
 
 if TYPE_CHECKING:
     from rlm_lit.helpers.ontology.endpoint import Endpoint
@@ -143,6 +143,9 @@ def _content(nodes: Iterable[Any]) -> list[NamedNode]:
     ]
 
 # %% ../../../nbs/api/helpers/ontology/survey.ipynb #2715fded
+_TEXTS = {*ROLES["label"], *ROLES["synonym"], *ROLES["definition"]}  # these have a line of their own, so come last
+
+
 class Survey:
     "The queries that describe one endpoint. It fills in `endpoint.summary` as it goes."
 
@@ -180,7 +183,7 @@ class Survey:
                 "{ ?scheme skos:hasTopConcept ?term } UNION { ?term skos:topConceptOf ?scheme }"
             ),
             "Main classes": _content([*_ranked(sizes), *parents, *declared])[:200],
-            "Main properties": _content(predicates),
+            "Main properties": sorted(_content(predicates), key=lambda node: local_name(node.value) in _TEXTS),
         }
         things = [min(row[0].value for row in rows) for rows in samples.values() if rows]
         self._name(terms, predicates, things)
