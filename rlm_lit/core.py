@@ -20,7 +20,7 @@ from .events import Observer
 from .limits import Limits
 from .logger import RLMLogger, VerbosePrinter
 from .models.choose import ModelLike, choose_model, choose_sub_model
-from .records import Run
+from .records import UNSUPPORTED, Run
 from .repl.setup import Functions, Sandbox, Setup
 from .strategy.choose import StrategyLike, announce_default, as_strategy, default_strategy
 from .utils.threads import in_thread
@@ -106,7 +106,7 @@ class RLM:
         context: Any = None,  # As for `run`
         query: str,  # The question
     ) -> str:
-        "The answer alone. Raises when there is none, and warns when it was forced."
+        "The answer alone. Raises when there is none, and warns when it was forced or is unsupported."
         run = self.run(query, context)
         if run.answer is None:
             error = RLMError(f"The run ended as {run.status!r} with no answer. {run.error or 'Raise max_iters.'}")
@@ -114,6 +114,8 @@ class RLM:
             raise error
         if run.status == "forced":
             warnings.warn(f"This answer was forced after max_iters ({self.limits.max_iters}).", stacklevel=2)
+        if run.supported is False:
+            warnings.warn(UNSUPPORTED, stacklevel=2)
         return run.answer
 
     def chat(

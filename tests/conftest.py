@@ -7,6 +7,7 @@ from model_server import ModelServer
 
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("quick")
+os.environ["RLM_LIT_EMBEDDINGS"] = "off"  # no download; the tests marked `embedded` turn it on
 
 # A shell starts background jobs with Ctrl-C ignored, and the programs that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

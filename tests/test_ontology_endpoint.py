@@ -24,6 +24,7 @@ from rlm_lit.helpers.ontology import (
     describe_entity,
     instances,
     load_ontology,
+    look_up,
     mentions,
     search_by_label,
     sparql,
@@ -309,3 +310,16 @@ def test_a_large_graph(server, triples, tmp_path):
         assert sparql(endpoint, "SELECT (COUNT(*) AS ?n) { ?s a catalogue:Galaxy }") == [{"n": triples // 20}]
         rows = sparql(endpoint, "SELECT * { ?s ?p ?o }")
         assert len(rows) == 15_000 and "cut at 15,000 rows" in rows.note
+
+
+@pytest.mark.parametrize("server", SERVERS)
+def test_a_look_up_gives_the_same_rows_as_on_the_file(server, tmp_path):
+    mills = Path(__file__).parent / "data/ontologies/mills.ttl"
+    calls = [(("Miller", "Eastshire"), {"show": "badge"}), (("River", "rye"), {"highest": "rent"})]
+    calls += [(("Mill",), {"without": "River"}), (("River",), {"count": "Mill"})]
+    with server(tmp_path, mills) as url:
+        answers = [
+            [look_up(graph, *arguments, **options).answer for arguments, options in calls]
+            for graph in (load_ontology(mills), Endpoint(url))
+        ]
+    assert answers[0] == answers[1] and all(answers[0])

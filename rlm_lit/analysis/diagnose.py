@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ..protocol import find_fences, is_written_answer, parse_reply, statements
-from ..records import CodeBlock, RLMIteration, Run
+from ..records import UNSUPPORTED, CodeBlock, RLMIteration, Run
 from ..utils.strings import counted
 
 # %% ../../nbs/api/analysis/diagnose.ipynb #0ea0e9f6
@@ -96,6 +96,8 @@ def _doubtful_answers(run: Run) -> Iterator[Finding]:
     at, answer = len(run.iterations), (run.answer or "").strip()
     if run.status == "forced":
         yield Finding("forced_answer", at, "The turns ran out, and an answer was demanded.")
+    if run.supported is False:
+        yield Finding("unsupported_answer", at, UNSUPPORTED)
     last = run.iterations[-1]
     written = "\n".join([last.response, *(block.code for block in last.code_blocks)])
     if found := re.fullmatch(r"FINAL(_VAR)?\(['\"]?(\w+)['\"]?\)|(\w+)", answer):

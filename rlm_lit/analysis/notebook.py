@@ -99,6 +99,7 @@ def _run_cells(run: Run) -> list[Cell]:
         cells += [_markdown(f"## Iteration {number}", without_cells(turn.response)), *map(_cell, turn.code_blocks)]
         cells += [_markdown("This answer was sent back:", turn.rejection)] if turn.rejection else []
     heading = "## Answer" if run.status == "answered" else "## The end"
+    heading += ", unsupported" * (run.supported is False)
     return [*cells, _markdown(heading, run.answer or run.error or run.status)]
 
 

@@ -6,7 +6,7 @@
 __all__ = ['changes', 'with_logged_endpoints', 'default_at_the_time', 'logged_strategy', 'calls_of', 'recording_of',
            'earlier_turns']
 
-# %% ../../nbs/api/analysis/recording.ipynb #aab965b6
+# %% ../../nbs/api/analysis/recording.ipynb #47c2cf5f
 import glob
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ from ..models.model import Model
 from ..records import RLMIteration, Run, SubCall, ToolCall
 from ..repl.setup import Contents
 from ..strategy import Strategy, default_strategy
-from ..strategy.record import rebuild_strategy
+from ..strategy.record import FIRST_RULES, rebuild_strategy
 
 # %% ../../nbs/api/analysis/recording.ipynb #ca4c23b6
 def changes(run: Run, contents: Contents) -> Iterator[str]:
@@ -68,7 +68,7 @@ def default_at_the_time(run: Run) -> Strategy:
 def logged_strategy(run: Run) -> Strategy:
     "The strategy of `run`, if its log is enough to rebuild it."
     if not (about := section(run.metadata, "strategy")):
-        return default_at_the_time(run)
+        return replace(default_at_the_time(run), **FIRST_RULES)
     if strategy := rebuild_strategy(about):
         return strategy
     cure = "Pass it again, as strategy=... or --strategy FILE.py:NAME"

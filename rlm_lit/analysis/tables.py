@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 _USAGE = "input_tokens:Int64 output_tokens:Int64 cache_read_tokens:Int64 cache_write_tokens:Int64 cost:float"
 _COLUMNS = {
     "runs": f"""run_id parent_id root_id depth:Int64 origin origin_id tool started model sub_model strategy
-        strategy_sha256 query status answer error error_kind iterations:int sub_calls:int seconds:float context_kind
+        strategy_sha256 query status answer supported:boolean error error_kind iterations:int sub_calls:int
+        seconds:float context_kind
         context_length:Int64 log_path tree_tokens:Int64 tree_cost:float {_USAGE}""",
     "iterations": f"""run_id iteration:int response stop_reason final_answer rejection cells:int sub_calls:int
         seconds:float reused:bool unfinished:bool {_USAGE}""",
@@ -71,7 +72,7 @@ def _run_row(run: Run, root_id: str) -> Row:
     family = run.id, source if kind == "child" else None, root_id, _as_int(about.get("depth")), kind, source
     setup = about.get("tool", "rlm_lit"), about.get("timestamp"), about.get("root_model"), about.get("sub_model")
     strategy = tuple(map(section(about, "strategy").get, ("name", "sha256")))
-    outcome = run.query or None, run.status, run.answer, run.error, run.error_kind
+    outcome = run.query or None, run.status, run.answer, run.supported, run.error, run.error_kind
     counts = len(run.iterations), len(sub_calls(run))
     sizes = run_seconds(run), context.get("kind"), _as_int(context.get("length")), run.log_path and str(run.log_path)
     return (
@@ -143,6 +144,8 @@ def _frame(name: str, rows: list[Row]) -> "DataFrame":
     import pandas
 
     def column(values: Row, kind: str) -> Any:
+        if kind == "boolean":
+            return pandas.array(values, "boolean")
         if kind == "Int64":  # by way of floats, which pandas converts many times faster than a list with gaps
             return pandas.array(numpy.array(values, float).round(), "Int64")
         return numpy.array(values, kind) if kind else pandas.array(numpy.fromiter(values, object, len(values)), "str")

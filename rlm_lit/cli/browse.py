@@ -52,6 +52,7 @@ def _print_table(runs: "DataFrame") -> None:
     narrow = screen.width < 120
     hidden = ["started", "seconds", "model"] * narrow + ["strategy"] * (runs.strategy.nunique() < (2 if narrow else 1))
     forms = {name: form for name, form in forms.items() if name not in hidden}
+    runs = runs.assign(answer=runs.answer.mask(runs.supported.eq(False).fillna(False), "(unsupported) " + runs.answer))
     columns, room = [], screen.width
     for name, (title, form) in forms.items():
         texts = ["-" if gap else format(value, form) for value, gap in zip(runs[name], runs[name].isna(), strict=True)]

@@ -25,7 +25,7 @@ import typer
 from ..errors import InputError, RLMError
 from ..events import Observer
 from ..logger import ConsoleView, VerbosePrinter
-from ..records import Run
+from ..records import UNSUPPORTED, Run
 from ..repl.values import encode
 from ..utils.console import say
 from ..utils.keys import redact
@@ -125,7 +125,10 @@ def live_view(quiet: bool, lines: bool = False) -> list[Observer]:
 # %% ../../nbs/api/cli/common.ipynb #7d5a5bfe
 def as_json(run: Run) -> str:
     "The outcome of a run."
-    parts = {name: getattr(run, name) for name in ("id", "status", "answer", "value", "error", "citations", "usage")}
+    parts = {
+        name: getattr(run, name)
+        for name in ("id", "status", "answer", "value", "supported", "error", "citations", "usage")
+    }
     return redact(
         json.dumps(encode(parts | {"iterations": len(run.iterations), "log_path": run.log_path}, otherwise=str))
     )
@@ -139,6 +142,8 @@ def print_outcome(run: Run, quiet: bool = False, json_output: bool = False) -> i
         say(f"The run ended as {run.status}. {run.error or ''}", "yellow")
     elif run.status == "answered" and run.error:
         say(run.error, "yellow")
+    if quiet and run.supported is False:
+        say(UNSUPPORTED, "yellow")
     already_shown = not quiet and sys.stdout.isatty() and sys.stderr.isatty()
     if json_output:
         print(as_json(run), flush=True)

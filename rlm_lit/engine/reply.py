@@ -5,18 +5,21 @@
 # %% auto #0
 __all__ = ['act_on_reply']
 
-# %% ../../nbs/api/engine/reply.ipynb #12720526
+# %% ../../nbs/api/engine/reply.ipynb #9b2b0fb5
+import ast
+import re
 from dataclasses import replace
 
 from .run_state import RunState
+from .support import is_supported
 from ..errors import LimitError, RLMError
-from ..protocol import TextFinal, is_written_answer, parse_reply
+from ..protocol import TextFinal, is_written_answer, parse_reply, statements
 from ..records import CodeBlock, REPLResult, RLMIteration
 from ..repl.kernel import Final
 from ..strategy import Answer
 from ..strategy.follow_up import cells_of
 
-# %% ../../nbs/api/engine/reply.ipynb #77849f1f
+# %% ../../nbs/api/engine/reply.ipynb #fd36043e
 def act_on_reply(state: RunState, iteration: RLMIteration, forced: bool = False) -> Answer | None:
     "Run the reply's cells into `iteration.code_blocks`, and return its answer if it has one."
     if iteration.stop_reason == "refusal":
@@ -49,10 +52,10 @@ def act_on_reply(state: RunState, iteration: RLMIteration, forced: bool = False)
         return replace(from_code, after_error=from_text.after_error, error=from_text.error)
     prose = iteration.response.strip().removeprefix("FINAL(")  # one that was never closed
     if forced and prose and not (blocks or cut):
-        return state.request.requirements.check(Final(prose, prose))
+        return _checked(state, Final(prose, prose), is_typed=True)
     return from_code
 
-# %% ../../nbs/api/engine/reply.ipynb #7091ad42
+# %% ../../nbs/api/engine/reply.ipynb #58634d7c
 def _run_cells(state: RunState, blocks: list[CodeBlock], forced: bool) -> Answer | None:
     "The answer that a cell gave to `FINAL`."
     printed, recorded = False, state.recorded_results()
@@ -64,7 +67,7 @@ def _run_cells(state: RunState, blocks: list[CodeBlock], forced: bool) -> Answer
             state.dispatcher.check()
             state.kernel.recover()
         if final:
-            return replace(state.request.requirements.check(final), before_output=is_guess)
+            return replace(_checked(state, final, _is_typed(state, block.code, final)), before_output=is_guess)
         if block.result.outcome != "ok":
             break
     return None
@@ -73,11 +76,18 @@ def _run_cells(state: RunState, blocks: list[CodeBlock], forced: bool) -> Answer
 def _read_final(state: RunState, written: TextFinal, blocks: list[CodeBlock], forced: bool) -> Answer | None:
     "The answer that a `FINAL` outside the cells gives."
     text, request, error = written.text, state.request, ""
-    is_name = written.variable or (not written.quoted and text.isidentifier() and text in state.kernel.variables())
+    is_name = written.variable or (
+        not written.quoted
+        and all(map(str.isidentifier, parts := text.split(".")))
+        and parts[0] in state.kernel.variables()
+        and len(parts) <= 2
+    )
     after_error, final = any(block.result.outcome != "ok" for block in blocks), Final(text, text, written.quotes)
     if is_name:
         report = state.kernel.ask("final", text)
-        if report.answer:
+        if "." in text and not (report.answer or written.variable):  # such as a file's name
+            is_name = False
+        elif report.answer:
             final = replace(report.answer, quotes=written.quotes)
         else:
             error = "\n".join([report.error.strip(), *report.notes]).strip()
@@ -85,9 +95,39 @@ def _read_final(state: RunState, written: TextFinal, blocks: list[CodeBlock], fo
         return None
     has_looked = blocks or cells_of([*request.earlier, state.run]) or not request.contents.materials
     return replace(
-        request.requirements.check(final),
+        _checked(state, final, not is_name or _is_literal(state, text)),
         error=error,
         after_error=after_error,
         before_output=bool(blocks) and not (is_name or after_error),
         before_looking=not has_looked,
     )
+
+# %% ../../nbs/api/engine/reply.ipynb #258b2767
+def _checked(state: RunState, final: Final, is_typed: bool) -> Answer:
+    request = state.request
+    outputs = [block.result.stdout for block in cells_of([*request.earlier, state.run_so_far()])]
+    overview = "\n".join(material.shape for material in request.contents.materials)
+    supported = is_supported(final.text, request.query, outputs, overview) if is_typed else True
+    has_material = request.contents.materials or request.contents.tools
+    return replace(request.requirements.check(final), supported=supported if has_material or supported else None)
+
+
+def _is_typed(state: RunState, code: str, final: Final) -> bool:
+    named = re.match(
+        r"\s*FINAL(?:_VAR)?\([\"']?(\w+)[\"']?[,)]", "".join(code.splitlines()[final.line - 1 : final.line])
+    )
+    return is_written_answer(code, final.line) or bool(named and _is_literal(state, named[1]))
+
+
+def _is_literal(state: RunState, name: str) -> bool:
+    "Was the variable `name` given a literal, and then left alone until `FINAL`?"
+    steps = [step for block in cells_of([state.run_so_far()]) for step in statements(block.code)]
+    for step in reversed(steps):
+        match step:
+            case ast.Assign([ast.Name(target)], ast.Constant() | ast.List(elts=[ast.Constant(), *_])) if target == name:
+                return True
+            case ast.Expr(ast.Call(ast.Name("FINAL" | "FINAL_VAR" | "print"))):
+                continue
+        if any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(step)):
+            break
+    return False

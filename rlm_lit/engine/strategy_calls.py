@@ -55,6 +55,10 @@ class StrategyCalls:
             return None
         return self._text("accept", reason, "Return None to accept the answer, or the reason to send it back")
 
+    def grammar(self, question: Question, run: Run, turns_left: int) -> str | None:
+        grammar = self._call("grammar", question, run, turns_left)
+        return None if grammar is None else self._text("grammar", grammar, "Return a GBNF grammar, or None")
+
     def _call(self, method: str, *arguments: Any) -> Any:
         try:
             return getattr(self.strategy, method)(*arguments)

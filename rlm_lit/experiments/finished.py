@@ -7,6 +7,7 @@ __all__ = ['Outcome', 'fingerprint', 'outcome', 'TrialRuns']
 
 # %% ../../nbs/api/experiments/finished.ipynb #85929458
 import inspect
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 from functools import partial
@@ -25,7 +26,7 @@ from ..strategy import Strategy, default_strategy
 from ..strategy.record import strategy_sha256
 from ..utils.code_hash import code_sha256
 
-# %% ../../nbs/api/experiments/finished.ipynb #155b7cb0
+# %% ../../nbs/api/experiments/finished.ipynb #667b9895
 def _code(code: CodeType) -> list[Any]:
     constants = [_code(value) if isinstance(value, CodeType) else value for value in code.co_consts]
     return [code.co_code, code.co_names, constants]
@@ -55,17 +56,13 @@ def _model(model: Model | None) -> Any:
     return [str(model), settings, model.function and _identity(model.function)]
 
 
-# Folders from before strategies were logged hold no such hash. Their trials ran with these two, and stay finished.
-_FIRST_STRATEGIES = ("4298b56b8965cdc3", "1e5e0986769d61b3")
-
-
-def fingerprint(spec: TrialSpec) -> str:
-    "A hash of all that could change how `spec` is answered."
-    asked = [spec.query, spec.material.kind, spec.material.sha256, spec.seed, spec.tags]
+def fingerprint(spec: TrialSpec, default: str | None = None) -> str:
+    "A hash of all that could change how `spec` is answered. `default` stands in for the default strategy's hash."
+    tags = {name: value for name, value in spec.tags.items() if name != "fingerprint"}
+    asked = [spec.query, spec.material.kind, spec.material.sha256, spec.seed, tags]
     settings: list[Any] = [_model(spec.model), _model(spec.sub_model), asdict(spec.limits), spec.instructions]
     if not (isinstance(spec.method, Direct) or (isinstance(spec.method, Recursive) and spec.method.strategy)):
-        default = strategy_sha256(default_strategy(spec.model))
-        settings += [] if default[:16] in _FIRST_STRATEGIES else [default]
+        settings += filter(None, [strategy_sha256(default_strategy(spec.model)) if default is None else default])
     if isinstance(spec.context, Material):
         settings.append(code_sha256([spec.material.shape, spec.material.helpers]))
     return object_sha256([rlm_lit.__version__, asked, _identity(spec.method), settings])[:16]
@@ -111,10 +108,22 @@ class TrialRuns:
     def __init__(self, folder: Path, specs: Iterable[TrialSpec]) -> None:
         from rlm_lit.analysis.load import load_runs, section, started
 
-        self.runs: dict[str, list[Run]] = {spec.tags["fingerprint"]: [] for spec in specs}
+        by_print, defaults = defaultdict[str, list[Run]](list), {"": None}  # the first release hashed no strategy
         for run in sorted(load_runs(folder, progress=False) if folder.is_dir() else (), key=started):
             if not run.metadata.get("origin"):  # a fork keeps its tags, but is another experiment
-                self.runs.get(str(section(run.metadata, "tags").get("fingerprint")), []).append(run)
+                by_print[str(section(run.metadata, "tags").get("fingerprint"))].append(run)
+                defaults[section(run.metadata, "strategy").get("sha256", "")] = None
+        specs = [*specs]
+        self.runs = {spec.tags["fingerprint"]: by_print[spec.tags["fingerprint"]] for spec in specs}
+        unmatched = any(runs and key not in self.runs for key, runs in by_print.items())
+        self.outdated = {
+            spec: run
+            for spec in specs
+            if unmatched and not self.is_finished(spec)
+            for default in defaults
+            for run in by_print[fingerprint(spec, default)]
+            if outcome(run, spec) in ("answered", "limit")
+        }
 
     def run_of(self, spec: TrialSpec) -> Run | None:
         "The first run that finished `spec`, or else the latest try."

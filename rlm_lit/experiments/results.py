@@ -50,6 +50,7 @@ def trial_row(spec: TrialSpec, sample: Sample, run: Run | None) -> dict[str, Any
         "query": sample.query,
         "expected": sample.answer,
         "answer": run.answer,
+        "supported": run.supported,
         "outcome": ending,
         "score": score,
     }

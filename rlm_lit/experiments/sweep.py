@@ -147,6 +147,8 @@ class Sweep:
         RLMLogger(self.out)  # makes the folder, or says why it cannot
         logged = TrialRuns(self.out, self._plan)
         to_do = [spec for spec in self._plan if not logged.is_finished(spec)]
+        if logged.outdated:
+            say(f"{counted(len(logged.outdated), 'trial')} ran with an earlier default strategy, and will run again.")
         local = any(model and model.provider == "local" for spec in to_do for model in (spec.model, spec.sub_model))
         with ExitStack() as stack:
             performer: Performer = lambda spec, stop: perform(spec, self.out, stop)  # noqa: E731
@@ -160,7 +162,14 @@ class Sweep:
 
     def results(self) -> Results:
         "What the logs hold so far. It runs nothing, and works while a sweep is running."
-        return self._results(TrialRuns(self.out, self._plan))
+        logged = TrialRuns(self.out, self._plan)
+        for spec, run in logged.outdated.items():
+            logged.runs[spec.tags["fingerprint"]].append(run)
+        if logged.outdated:
+            warnings.warn(
+                f"{counted(len(logged.outdated), 'trial')} ran with an earlier default strategy.", stacklevel=2
+            )
+        return self._results(logged)
 
     def _results(self, logged: TrialRuns) -> Results:
         from pandas import DataFrame

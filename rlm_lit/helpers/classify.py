@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import cast
 
 from ..errors import InputError
+from .tally import lines_of
 from ..utils.output_types import Choices
 from ..utils.strings import counted
 
@@ -51,12 +52,18 @@ class Labels(Counter[str]):
 
 
 def classify(
-    choices: Sequence[str], where: object = "", *, context: str, llm_query_batched: Callable[..., list[str]]
+    choices: Sequence[str],
+    where: object = "",
+    *,
+    context: str | Sequence[str],
+    llm_query_batched: Callable[..., list[str]],
 ) -> Labels:
     "Have a model give each line one of `choices`, and count them. `where` keeps only lines with that value."
     wanted = [str(value) for value in (where if isinstance(where, list | tuple | set) else [where]) if value != ""]
     patterns = [re.compile(rf"(?<!\w){re.escape(value)}(?!\w)", re.IGNORECASE) for value in wanted]
-    lines = [line for line in context.split("\n") if line.strip() and all(each.search(line) for each in patterns)]
+    lines = [
+        line for line in lines_of(context).split("\n") if line.strip() and all(each.search(line) for each in patterns)
+    ]
     if not lines:
         raise InputError(f"No line has {where!r}. Give a value as it stands in the lines, or leave out `where`.")
     labels = _label_lines(lines, Choices(choices), llm_query_batched)

@@ -11,6 +11,7 @@ from os import PathLike
 from pathlib import PurePath
 
 from ..errors import InputError
+from . import meaning
 from .listing import Listing
 from ..readers.documents import Documents
 from ..utils.strings import counted
@@ -33,6 +34,17 @@ def list_files(
     glob = f"*{pattern}" if "*" in pattern else f"*{pattern}*"
     paths = [path for path in documents.files if pattern in path or fnmatch(path, glob)]
     note = f"{len(documents.skipped):,} skipped: see context.skipped." if documents.skipped else ""
+    if not paths and pattern and "*" not in pattern:
+        starts = {
+            part.file: documents[part.start : min(part.end, part.start + 300)] for part in reversed(documents.parts)
+        }
+        near = meaning.nearest(pattern, [f"{path}: {starts[path]}" for path in documents.files][:2000], most=5)
+        said = (
+            meaning.WORDS_ONLY
+            if near is None
+            else f"Nearest in meaning: {', '.join(documents.files[at] for at in near) or 'none'}."
+        )
+        note = f"{said} {note}".strip()
     return Listing(paths, "file", shown=30, note=note)
 
 # %% ../../nbs/api/helpers/files.ipynb #8c996ffd

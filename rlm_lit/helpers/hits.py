@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .listing import Listing
+from .listing import Listing, printing
 from ..readers.documents import Part, Place, part_at, places
 
 # %% ../../nbs/api/helpers/hits.ipynb #0775ab32
@@ -99,7 +99,8 @@ class Hits(Listing[Hit]):
         super().__init__(hits, "match", shown=5)
         self.near = list(near)
         if self.near:
-            heading = "That exact phrase is not there. These passages (in .near) hold some of its words:"
+            how = "hold some of its words" if printing.plain else "come nearest"
+            heading = f"That exact phrase is not there. These passages (in .near) {how}:"
             self.note = "\n".join([heading, *map(repr, self.near)])
         elif not self:
             self.note = "Try one shorter word, or another spelling."

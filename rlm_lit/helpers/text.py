@@ -17,8 +17,9 @@ from typing import Any
 from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 from ..errors import InputError
+from . import meaning
 from .hits import Hits, hits_at
-from .listing import Listing
+from .listing import Listing, printing
 from ..readers.documents import Documents
 from ..readers.plain_text import pieces_of
 
@@ -71,8 +72,8 @@ def _word_spans(text: str, words: list[str], most: int = 2000) -> list[list[tupl
     return spans
 
 # %% ../../nbs/api/helpers/text.ipynb #6f85b7e7
-def _nearest(text: str, words: list[str], reach: int = 100) -> list[tuple[int, int]]:
-    "Up to three words in `text` that have the most of `words` around them, best first."
+def _nearest(text: str, words: list[str], reach: int = 100, most: int = 3) -> list[tuple[int, int]]:
+    "Up to `most` words in `text` that have the most of `words` around them, best first."
     spans = _word_spans(text, words)
     weights = {frozenset(text[a:b].lower() for a, b in found): 1 + 1 / math.log2(2 + len(found)) for found in spans}
 
@@ -82,9 +83,35 @@ def _nearest(text: str, words: list[str], reach: int = 100) -> list[tuple[int, i
 
     best: list[tuple[int, int]] = []
     for span in sorted(chain(*sorted(spans, key=len)), key=score, reverse=True):
-        if len(best) < 3 and all(abs(span[0] - start) > 2 * reach for start, _ in best):
+        if len(best) < most and all(abs(span[0] - start) > 2 * reach for start, _ in best):
             best.append(span)
     return best
+
+# %% ../../nbs/api/helpers/text.ipynb #bb960137
+_PASSAGE_CHARS, _MOST_EMBEDDED = 500, 1_500_000
+
+
+def _near_passages(text: str, phrase: str, by_line: bool) -> tuple[list[tuple[int, int]], bool]:
+    "The three spans that come nearest to `phrase`, and whether meaning had a part in that."
+    by_words = _nearest(text, _keywords(phrase), most=50) if len(phrase.split()) > 1 else []
+    head = text[:20_000]
+    if len(text) <= _MOST_EMBEDDED and sum(map(str.isdigit, head)) < len(head) / 10:
+        pattern = (
+            rf"\S.{{0,{_PASSAGE_CHARS}}}"
+            if by_line
+            else rf"(?s)\S.{{0,{_PASSAGE_CHARS}}}(?:[.!?\n]\s|\Z)|\S.{{0,{_PASSAGE_CHARS}}}"
+        )
+        passages = [match.span() for match in islice(re.finditer(pattern, text), 5000)]
+    else:
+        passages = [(max(start - 100, 0), end + 100) for start, end in by_words]
+    near = meaning.nearest(phrase, [" ".join(text[start:end].split()) for start, end in passages], least=0.3)
+
+    def word_in(start: int, end: int) -> tuple[int, int]:
+        "A passage that both rankings found must be one item."
+        middle = min((start + end) // 2, len(text) - 1)
+        return next((span for span in by_words if start <= span[0] < end), (middle, middle + 1))
+
+    return meaning.fuse(by_words[:10], [word_in(*passages[at]) for at in near or ()])[:3], near is not None
 
 # %% ../../nbs/api/helpers/text.ipynb #b548af50
 def _as_text(context: Any) -> tuple[str, list[Any] | None]:
@@ -122,8 +149,12 @@ def search(
             if more := sum(1 for _ in matches):
                 raise InputError(f"{MAX_HITS + more:,} matches are too many to list. Use a narrower pattern.")
             return Hits(hits_at(text, keys, [(*match.span(), match.groups()) for match in found], reach))
-    spans = _nearest(text, _keywords(phrase)) if len(phrase.split()) > 1 else []
-    return Hits(near=[next(hits_at(text, keys, [(*span, ())], reach)) for span in spans])
+    spans, by_meaning = (
+        ([], True) if _REGEX_SIGNS.search(phrase) and " " not in phrase else _near_passages(text, phrase, bool(keys))
+    )
+    missed = Hits(near=[next(hits_at(text, keys, [(*span, ())], reach)) for span in spans])
+    missed.note += "" if by_meaning or printing.plain else f"\n{meaning.WORDS_ONLY}"
+    return missed
 
 # %% ../../nbs/api/helpers/text.ipynb #71a15e1d
 class Chunk(str):

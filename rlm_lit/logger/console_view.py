@@ -61,7 +61,11 @@ def _after_cells(turn: RLMIteration) -> Entries:
 def _end(run: Run) -> Entries:
     outcome = (run.error or "no answer") if run.answer is None else run.answer
     quotes = [("sys", f"quote: {cited.quote}") for cited in run.citations]
-    return [("sys", f"{run.status}: {outcome}"), *quotes, ("sys", totals_line(len(run.iterations), None, run.usage))]
+    return [
+        ("sys", f"{run.status}{', unsupported' * (run.supported is False)}: {outcome}"),
+        *quotes,
+        ("sys", totals_line(len(run.iterations), None, run.usage)),
+    ]
 
 # %% ../../nbs/api/logger/console_view.ipynb #2b03d65f
 def _time(stamp: object) -> datetime | None:

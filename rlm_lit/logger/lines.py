@@ -36,7 +36,7 @@ def serialize(line: Line) -> bytes:
     text = re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", text)
     return text.encode(errors="replace") + b"\n"
 
-# %% ../../nbs/api/logger/lines.ipynb #e57e8c93
+# %% ../../nbs/api/logger/lines.ipynb #16b1f789
 PROMPT_CHARS = 600
 
 
@@ -72,6 +72,7 @@ def ending(run: Run) -> Line:
         "error": run.error,
         "error_kind": run.error_kind,
         "value": run.value,
+        "supported": run.supported,
         "citations": run.citations,
         "total_usage": run.usage,
     }
@@ -155,7 +156,7 @@ def read_iteration(line: Line) -> RLMIteration:
             block.result.tool_calls = [*map(_decoded, block.result.tool_calls)]
     return iteration
 
-# %% ../../nbs/api/logger/lines.ipynb #2a57e468
+# %% ../../nbs/api/logger/lines.ipynb #a5310131
 def read_journal(lines: Iterable[Line], number: int) -> Unfinished | None:
     "What a journal holds of iteration `number`. Anything earlier is in the log already."
     own = [line for line in lines if line["iteration"] == number]
@@ -177,7 +178,7 @@ def read_run(metadata: Line, lines: Iterable[Line], path: Path | None = None, jo
             run.iterations.append(read_iteration(last))
     answer = last.get("final_answer")
     run.answer, run.value = None if answer is None else str(decode(answer)), decode(last.get("value"))
-    run.error = last.get("error")
+    run.error, run.supported = last.get("error"), mark if isinstance(mark := last.get("supported"), bool) else None
     run.error_kind = last.get("error_kind") or (_old_kind(str(run.error)) if run.error else None)
     run.status = last.get("status") or ("incomplete" if run.answer is None else "answered")
     run.citations = [_build(Citation, citation) for citation in last.get("citations") or ()]

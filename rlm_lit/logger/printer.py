@@ -197,6 +197,9 @@ class VerbosePrinter(LiveView):
             self.print_final_answer(run.error or "There is none.", f"No answer ({run.status})", style)
         else:
             forced = ("Answer, forced after the last iteration", "yellow") if run.status == "forced" else ()
+            forced = (
+                (f"{forced[0] if forced else 'Answer'}, unsupported", "yellow") if run.supported is False else forced
+            )
             self.print_final_answer(run.answer + "".join(f"\n  “{cited.quote}”" for cited in run.citations), *forced)
         self.print_summary(len(run.iterations), seconds, run.usage)
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TABLE_SUFFIXES', 'load_material', 'is_built_in_helper', 'links_in_cell', 'text_from']
 
-# %% ../../nbs/api/material/load.ipynb #994de119
+# %% ../../nbs/api/material/load.ipynb #860cce20
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,6 +15,8 @@ from typing import Any
 from ..errors import InputError
 from ..helpers.classify import classify
 from ..helpers.files import extract_file, extract_page, list_files
+from ..helpers.numbers import numbers
+from ..helpers.tables import find_rows
 from ..helpers.tally import are_records, tally
 from ..helpers.text import chunks, search
 from . import overviews
@@ -72,6 +74,9 @@ def _read_paths(paths: list[Path], source: str) -> object:
     return read_files(entries, skipped, source)
 
 # %% ../../nbs/api/material/load.ipynb #e3faa182
+_FOR_TABLES, _FOR_LINES = (find_rows, numbers), (search, tally, classify, chunks)
+
+
 def _text_material(text: str | TextFile, room: int) -> Material:
     length, lines, sha256 = measure(text)
     if isinstance(text, Documents) and text.files:
@@ -85,28 +90,48 @@ def _text_material(text: str | TextFile, room: int) -> Material:
     if isinstance(text, TextFile):
         text = replace(text, length=length)
     head = next(pieces_of(text), "")
-    helpers = (search, tally, classify, chunks) if are_records(overviews.first_lines(head)) else (search, chunks)
-    return Material(text, "text", length, sha256, None, overviews.text_shape(head, length, lines, room), helpers)
+    advanced = () if are_records(overviews.first_lines(head)) else (tally, classify)
+    return Material(
+        text, "text", length, sha256, None, overviews.text_shape(head, length, lines, room), _FOR_LINES, advanced
+    )
 
 
 def _ontology_material(value: Any, room: int) -> Material:
-    from rlm_lit.helpers.ontology import ADVANCED, HELPERS, Ontology, load_ontology
+    from rlm_lit.helpers.ontology import (
+        ADVANCED,
+        HELPERS,
+        Ontology,
+        describe_entity,
+        load_ontology,
+        look_up,
+        search_by_label,
+    )
+    from rlm_lit.helpers.ontology.overview import is_mostly_instances
+    from rlm_lit.helpers.ontology.schema import schema_of, schema_text
 
     ontology = value if isinstance(value, Ontology) else load_ontology(value)
     phrase = "an Ontology. " if value is ontology else "an rdflib Graph. "
-    shape = phrase + ontology.overview(room - len(phrase))
-    return Material(value, "ontology", len(ontology), ontology.sha256, None, shape, HELPERS, ADVANCED)
+    if is_mostly_instances(ontology):
+        shape = f"{phrase}Classes (instances): properties\n"
+        shape += schema_text(schema_of(ontology), min(room, 1500) - len(shape))
+        shape += f"\n{ontology.overview(room - len(shape) - 1)}" if room - len(shape) > 600 else ""
+        advanced = tuple(helper for helper in HELPERS if helper not in (look_up, search_by_label, describe_entity))
+    else:
+        shape, advanced = phrase + ontology.overview(room - len(phrase)), (look_up, *ADVANCED)
+    return Material(value, "ontology", len(ontology), ontology.sha256, None, shape, HELPERS, advanced)
 
 # %% ../../nbs/api/material/load.ipynb #1ce0ee9a
 def _endpoint_material(endpoint: Any, room: int) -> Material:
-    from rlm_lit.helpers.ontology import ADVANCED, ENDPOINT_HELPERS
+    from rlm_lit.helpers.ontology import ADVANCED, ENDPOINT_HELPERS, look_up
 
     phrase = "a SPARQL Endpoint at "
     shape = phrase + endpoint.overview(room - len(phrase))
     about = "endpoint", endpoint.summary.triples, endpoint.sha256, endpoint.url, shape
-    return Material(endpoint, *about, ENDPOINT_HELPERS, ADVANCED, methods=["send"], details=endpoint.for_log())
+    return Material(
+        endpoint, *about, ENDPOINT_HELPERS, (look_up, *ADVANCED), methods=["send"], details=endpoint.for_log()
+    )
 
-# %% ../../nbs/api/material/load.ipynb #67aa67da
+# %% ../../nbs/api/material/load.ipynb #4e5ec15e
 def _material(value: Any, room: int) -> Material:
     if isinstance(value, str | TextFile):
         return _text_material(value, room)
@@ -115,7 +140,16 @@ def _material(value: Any, room: int) -> Material:
     if is_instance(value, "rlm_lit.helpers.ontology.endpoint", "Endpoint"):
         return _endpoint_material(value, room)
     if is_instance(value, "pandas", "DataFrame"):
-        return Material(value, "table", len(value), object_sha256(value), None, overviews.table_shape(value, room))
+        return Material(
+            value,
+            "table",
+            len(value),
+            object_sha256(value),
+            None,
+            overviews.table_shape(value, room),
+            _FOR_TABLES,
+            (numbers,),
+        )
     is_collection = isinstance(value, list | tuple | dict)
     as_json = json_sha256(value) if is_collection else None
     sha256 = as_json or object_sha256(value)
@@ -124,8 +158,16 @@ def _material(value: Any, room: int) -> Material:
             value, "messages", len(value), sha256, None, overviews.messages_shape(value, room), (search, chunks)
         )
     if isinstance(value, dict) and value and all(is_instance(item, "pandas", "DataFrame") for item in value.values()):
-        return Material(value, "object", len(value), sha256, None, overviews.tables_shape(value, room))
-    shape, helpers = overviews.data_shape(value, room), (search, chunks) if is_collection else ()
+        return Material(
+            value, "object", len(value), sha256, None, overviews.tables_shape(value, room), _FOR_TABLES, (numbers,)
+        )
+    shape = overviews.data_shape(value, room)
+    helpers: Helpers = (search, chunks) if is_collection else ()
+    helpers = (
+        _FOR_LINES
+        if isinstance(value, list | tuple) and value and all(isinstance(item, str) for item in value)
+        else helpers
+    )
     return Material(value, "json" if as_json else "object", _length(value), sha256, None, shape, helpers)
 
 
@@ -179,9 +221,7 @@ def load_material(
 # %% ../../nbs/api/material/load.ipynb #06f82a38
 def is_built_in_helper(name: str) -> bool:
     "Does some kind of material come with a helper of this name?"
-    if any(
-        name == helper.__name__ for helper in (search, chunks, tally, classify, list_files, extract_file, extract_page)
-    ):
+    if any(name == helper.__name__ for helper in (*_FOR_LINES, *_FOR_TABLES, list_files, extract_file, extract_page)):
         return True
     from rlm_lit.helpers.ontology import HELPERS
 

@@ -26,7 +26,7 @@ from .model import Model, OnText, Provider, Reply
 from ..records import Message, Usage
 from ..utils.threads import in_thread
 
-# %% ../../nbs/api/models/dispatcher.ipynb #a73aa249
+# %% ../../nbs/api/models/dispatcher.ipynb #8c2d017c
 _MOST_EMPTY_REPLIES = 3  # from a sub-model that has given no other
 
 
@@ -98,10 +98,15 @@ class Dispatcher:
             self.budget.keep_back(meter.worst_case(tokens, meter.shortest_reply, True), ample)
 
     def submit(
-        self, model: Model, messages: list[Message], cache: bool = False, on_text: OnText = None
+        self,
+        model: Model,
+        messages: list[Message],
+        cache: bool = False,
+        on_text: OnText = None,
+        grammar: str | None = None,
     ) -> Future[Reply]:
         "Start a call, from any thread."
-        return asyncio.run_coroutine_threadsafe(self._stoppable(model, messages, cache, on_text), self._loop)
+        return asyncio.run_coroutine_threadsafe(self._stoppable(model, messages, cache, on_text, grammar), self._loop)
 
     def stop(self, reason: BaseException | None = None) -> None:
         "Make every call, in flight or to come, raise `reason`. The default is `Interrupted`."
@@ -127,9 +132,11 @@ class Dispatcher:
         await asyncio.gather(*(provider.close() for provider in self._providers.values()))
         await self._loop.shutdown_asyncgens()
 
-    async def _stoppable(self, model: Model, messages: list[Message], cache: bool, on_text: OnText) -> Reply:
+    async def _stoppable(
+        self, model: Model, messages: list[Message], cache: bool, on_text: OnText, grammar: str | None
+    ) -> Reply:
         self.check()
-        self._calls.add(task := asyncio.create_task(self._retried(model, messages, cache, on_text)))
+        self._calls.add(task := asyncio.create_task(self._retried(model, messages, cache, on_text, grammar)))
         try:
             return await task
         except Interrupted:  # a model function met Ctrl-C
@@ -141,8 +148,11 @@ class Dispatcher:
         finally:
             self._calls.discard(task)
 
-    async def _retried(self, model: Model, messages: list[Message], cache: bool, on_text: OnText) -> Reply:
+    async def _retried(
+        self, model: Model, messages: list[Message], cache: bool, on_text: OnText, grammar: str | None
+    ) -> Reply:
         meter, tries, budget, billed = self.meter(model), 0, self.budget, Usage()
+        held: dict[str, Any] = {"grammar": grammar} if grammar else {}  # only llama.cpp is given one
         if model not in self._providers:
             if model not in self._opening or self._opening[model].done():  # the calls of a batch share one try
                 self._opening[model] = in_thread(lambda: self.connect(model))
@@ -161,7 +171,7 @@ class Dispatcher:
             most = await self.concurrency.enter(reserve)
             sent_at, used, tries = time.monotonic(), Usage(), tries + 1
             try:
-                reply = await self._providers[model].reply(messages, most.output_tokens, cache, on_text)
+                reply = await self._providers[model].reply(messages, most.output_tokens, cache, on_text, **held)
                 used = reply.usage if reply.usage.cost is not None else model.priced(reply.usage)
                 billed += used
                 reply = meter.read(reply, messages, cache)

@@ -58,7 +58,7 @@ def read_chunks(chunks: list[ChatCompletionChunk], messages: list[Message]) -> R
     is_estimate = not (used and (used.prompt_tokens or used.total_tokens))
     return Reply(text or refusal, usage, thinking, reason, stop_details=refusal, is_estimate=is_estimate)
 
-# %% ../../nbs/api/models/openai_compatible.ipynb #4f618cbf
+# %% ../../nbs/api/models/openai_compatible.ipynb #ff920721
 class OpenAICompatible:
     "The provider for `openai:` models."
 
@@ -73,9 +73,11 @@ class OpenAICompatible:
         is_openai = not settings["base_url"] or re.match(r"gpt-\d|o\d", model.name)
         self.limit_name = "max_completion_tokens" if is_openai else "max_tokens"
 
-    async def reply(self, messages: list[Message], max_tokens: int, cache: bool, on_text: OnText = None) -> Reply:
+    async def reply(
+        self, messages: list[Message], max_tokens: int, cache: bool, on_text: OnText = None, **options: Any
+    ) -> Reply:
         "Send one request, with no retry."
-        async with await self._open_stream(messages, max_tokens) as stream:
+        async with await self._open_stream(messages, max_tokens, options) as stream:
             chunks = []
             async for chunk in stream:
                 chunks.append(chunk)
@@ -85,17 +87,17 @@ class OpenAICompatible:
             return reply
         raise Fault(f"{self.model} broke off in the middle of its reply.", "passing")
 
-    async def _open_stream(self, messages: list[Message], max_tokens: int) -> Any:
+    async def _open_stream(self, messages: list[Message], max_tokens: int, options: dict[str, Any]) -> Any:
         request: dict[str, Any] = {"model": self.model.name, "messages": messages, self.limit_name: max_tokens}
         try:
             return await self.sdk.chat.completions.create(
-                **request, stream=True, stream_options={"include_usage": True}, extra_body=self.options
+                **request, stream=True, stream_options={"include_usage": True}, extra_body=self.options | options
             )
         except BadRequestError as error:
             if "max_tokens" not in request or not re.search(r"(?i)use \W*max_completion_tokens", str(error)):
                 raise
         self.limit_name = "max_completion_tokens"
-        return await self._open_stream(messages, max_tokens)
+        return await self._open_stream(messages, max_tokens, options)
 
     async def close(self) -> None:
         "Release the connection."

@@ -7,6 +7,7 @@ __all__ = ['MOST_TOOL_CALLS', 'batch_error', 'CellCalls']
 
 # %% ../../nbs/api/repl/cell_calls.ipynb #05972316
 import pickle
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -14,12 +15,15 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from ..errors import InputError, LimitError, RLMError
+from ..helpers import meaning
+from ..helpers.embeddings import similarities
 from ..records import REPLResult, SubCall, ToolCall
 from .call_runner import CallRunner, CellHooks, Job
 from .process import WorkerProcess
 from .recorded import Call, RecordedCalls, request_key
 from .transfer import pack
 from ..utils.strings import counted
+from ..utils.threads import in_thread
 
 # %% ../../nbs/api/repl/cell_calls.ipynb #5a34865c
 def batch_error(calls: list[Call]) -> RLMError | None:
@@ -35,8 +39,9 @@ def batch_error(calls: list[Call]) -> RLMError | None:
     kept = " The other replies are kept: asking for them again is free." if len(failed) < len(calls) else ""
     return RLMError(f"{len(failed)} of {len(calls)} sub-calls failed. The first, at index {at}: {call.error}{kept}")
 
-# %% ../../nbs/api/repl/cell_calls.ipynb #c1405039
+# %% ../../nbs/api/repl/cell_calls.ipynb #cd696d80
 MOST_TOOL_CALLS = 10_000  # in one cell; its clock stops for them, so an endless loop of them would never end
+_FREE_RANKINGS = 5  # searches by meaning for which the clock stops
 _MOST_REFUSALS = 100  # that are recorded
 
 
@@ -66,10 +71,13 @@ class CellCalls:
         self.delivered: list[SubCall] = []
         self.refusals: dict[str, str] = {}
         self.pending: dict[int, tuple[Job, _Request]] = {}
+        self.rankings: list[Future[None]] = []
         self._done: SimpleQueue[int] = SimpleQueue()
 
     def accept(self, number: int, request: dict[str, Any]) -> None:
         "Start a request, or refuse it."
+        if request["kind"] == "similarities":
+            return self._rank(number, str(request["query"]), [*map(str, request["texts"][: meaning.MOST_TEXTS])])
         calls = self.runner.read(request, self.hooks)
         try:
             if request["kind"] == "tool" and len(self.tool_calls) >= MOST_TOOL_CALLS:
@@ -85,6 +93,23 @@ class CellCalls:
             self.pending[job.call.index] = job, asked
             job.future.add_done_callback(partial(self._notice, job.call.index))
         return None if jobs else self._reply(asked)
+
+    @property
+    def is_waiting(self) -> bool:
+        "Is the cell waiting for our work, so that its clock should stand still?"
+        return bool(self.pending) or any(not ranking.done() for ranking in self.rankings[:_FREE_RANKINGS])
+
+    def _rank(self, number: int, query: str, texts: list[str]) -> None:
+        "Search by meaning. It is free and repeatable, so it is not recorded."
+
+        def answer() -> None:
+            scores = None
+            try:
+                scores = similarities(query, texts)
+            finally:
+                self.process.post("answer", number, pickle.dumps([scores]))
+
+        self.rankings.append(in_thread(answer))
 
     def collect(self) -> None:
         "Record the jobs that are done, and answer the requests that they complete."

@@ -90,7 +90,7 @@ def watch(process: WorkerProcess, calls: CellCalls, seconds: float, megabytes: f
         except Empty:
             message = ...
         now = time.monotonic()
-        used, then = used + (0 if calls.pending and not interrupted else now - then), now
+        used, then = used + (0 if calls.is_waiting and not interrupted else now - then), now
         report = None if message is ... else _handle(message, calls)
         calls.collect()
         if report or now >= next_look:

@@ -17,8 +17,9 @@ from . import feedback
 from .compaction import compact, size
 from .examples import Example
 from .follow_up import follow_up
+from .grammar import valid_moves
 from .inputs import Answer, Question, Turn, Window
-from .opening import SYSTEM, first_request
+from .opening import SYSTEM, asking, first_request
 
 # %% ../../nbs/api/strategy/core.ipynb #97a09e14
 Examples = Sequence[Example | Message]
@@ -34,6 +35,9 @@ class Strategy:
     without: Sequence[str] = ()  # Built-in helpers, or `llm_query` and its kin, that are neither described nor bound
     output_chars: int = 10_000  # How much of a cell's output is shown, unless `Limits.max_output_chars` is set
     overview_chars: int = 2500  # The longest description of the context, or of a variable
+    links: bool = True  # Say which columns, terms and values of the material the question mentions
+    require_support: bool = False  # Send back, once, an answer that nothing in the run bears out
+    constrain: bool = False  # Hold a `local` model to valid moves, with a grammar
 
     def opening(
         self,
@@ -41,7 +45,7 @@ class Strategy:
     ) -> list[Message]:
         "The messages of the first request."
         examples = self.examples(question) if callable(self.examples) else self.examples
-        return first_request(question, self.system, examples, self.without)
+        return first_request(question, self.system, examples, self.without, self.links)
 
     def follow_up(
         self,
@@ -49,7 +53,7 @@ class Strategy:
         opening: list[Message],  # What `opening` gave for this question
     ) -> list[Message]:
         "The first request of a later question in a conversation."
-        return follow_up(question.earlier, opening, f"{question.finishing}\n\nQuestion: {question.query}".lstrip())
+        return follow_up(question.earlier, opening, asking(question, self.links))
 
     def feedback(
         self,
@@ -78,8 +82,24 @@ class Strategy:
             return f"{feedback.UNSEEN}\n{feedback.AFTER_ERROR if answer.after_error else answer.error}".strip()
         if answer.after_error:
             return feedback.AFTER_ERROR
-        was_told = any(iteration.rejection for iteration in run.iterations)
-        return feedback.UNREAD if answer.before_looking and not was_told else None
+        rejections = [iteration.rejection for iteration in run.iterations]
+        if answer.before_looking and not any(rejections):
+            return feedback.UNREAD
+        is_first = feedback.UNSUPPORTED not in rejections
+        return (
+            feedback.UNSUPPORTED
+            if self.require_support and answer.supported is False and is_first and not answer.fault
+            else None
+        )
+
+    def grammar(
+        self,
+        question: Question,  # The query, the material and the functions
+        run: Run,  # The run so far
+        turns_left: int,  # At 0, this reply is taken as the answer
+    ) -> str | None:
+        "A GBNF grammar that the next reply of a `local` model must follow, or None."
+        return valid_moves(question, run, turns_left) if self.constrain else None
 
     def __new__(cls, *values: Any, **named: Any) -> Self:
         for subclass in reversed(cls.__mro__):

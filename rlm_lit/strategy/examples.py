@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from ..helpers.tally import fields_of, tally
 from ..material import Material
+from ..material.links import graph_of_instances
 from ..material.overviews import first_lines
 from ..protocol import parse_reply
 from ..readers.plain_text import pieces_of
@@ -28,6 +29,7 @@ class Example:
     output: str  # What it prints
     answer: str  # What the model then gives to `FINAL`
     quote: str = ""  # The evidence that it adds when a run has `cite=True`
+    links: str = ""  # Lines to go before the question, on what it mentions
 
     def messages(
         self,
@@ -36,7 +38,12 @@ class Example:
     ) -> list[Message]:
         "The exchange as four messages."
         final = f"FINAL({self.answer}, quotes=[{self.quote!r}])" if cite and self.quote else f"FINAL({self.answer})"
-        turns = f"{shape}Question: {self.query}", f"```repl\n{self.code}\n```", f"Output:\n{self.output}", final
+        turns = (
+            shape + f"{self.links}\nQuestion: {self.query}".lstrip(),
+            f"```repl\n{self.code}\n```",
+            f"Output:\n{self.output}",
+            final,
+        )
         return [{"role": role, "content": turn} for role, turn in zip(("user", "assistant") * 2, turns, strict=True)]
 
 # %% ../../nbs/api/strategy/examples.ipynb #19385faf
@@ -69,7 +76,7 @@ _TEXT = [
     Example(
         "Who was it that repaired the wheel of the mill?",
         'print(search("repaired wheel"))',
-        "0 matches\nThat exact phrase is not there. These passages (in .near) hold some of its words:\n"
+        "0 matches\nThat exact phrase is not there. These passages (in .near) come nearest:\n"
         "line 212: In April the wheel was repaired by the village smith.",
         "The village smith",
         "the wheel was repaired by the village smith",
@@ -231,77 +238,106 @@ _ONTOLOGY = [
     ),
 ]
 
-# %% ../../nbs/api/strategy/examples.ipynb #c110cf73
+# %% ../../nbs/api/strategy/examples.ipynb #046229b4
+def _look_up(query: str, terms: str, values: str, arguments: str, output: str, answer: str) -> Example:
+    lines = [f"{what} in the question: {found}" for what, found in (("Terms", terms), ("Values", values)) if found]
+    code = f"found = look_up(context, {arguments})\nprint(found)"
+    return Example(query, code, output, answer, re.split(r"\n| \|", output)[1], "\n".join(lines))
+
+
 _INSTANCES = [
-    Example(
-        "What was Northby Mill built from?",
-        'print(describe_entity(context, "Northby Mill"))',
-        "Northby Mill (mill:m4) [individual]\nmill:madeOf: flint\nmill:standsOn: Wend (mill:r1)",
-        "flint",
-        "flint",
+    _look_up(
+        "Who can work with rye?", "", '"Rye" (Grain)', '"Miller", linked_to=["Rye"]',
+        "14 results, the first 2:\nAda Thorne\nTom Reed", "found.answer",
     ),
-    Example(
-        "Which mills stand on the river Wend?",
-        'print(related(context, "Wend", "standsOn", inverse=True))',
-        "2 terms:\nNorthby Mill (mill:m4) [individual]\nLow Mill (mill:m9) [individual]",
-        "Northby Mill, Low Mill",
-        "Low Mill",
+    _look_up(
+        "Which river drives the biggest wheel that grinds oats?", '"River", "wheel size"', '"Oats" (Grain)',
+        '"River", linked_to=["Oats"], highest="wheel size"', "1 result:\nWend | wheel size: 6", "Wend",
     ),
-    Example(
-        "How many mills handle beans?",
-        'print(related(context, "Bean", "grinds", inverse=True))',
-        "31 terms, the first 20:\nLow Mill (mill:m9) [individual]\n…",
-        "31",
-        "Low Mill",
+    _look_up(
+        "What badge does Mr Reed wear?", '"badge"', '"Tom Reed" (Miller)', '"Miller", linked_to=["Tom Reed"]',
+        "1 result:\nTom Reed | badge: N-2 | works for: Low Mill", "N-2",
     ),
-    Example(
-        "Which river drives old Low (no. 9)?",
-        'print(describe_entity(context, search_by_label(context, "Low")[0]))',
-        "Low Mill (mill:m9) [individual]\nmill:grinds: Bean (mill:g2)\nmill:standsOn: Wend (mill:r1)",
-        "Wend",
-        "Wend",
+    _look_up(
+        "Is there a river with no mill on it?", '"River", "Mill"', "", '"River", without="Mill"',
+        "0 results\nPath: River <-stands on- not Mill", "No",
     ),
-    Example(
-        "Who looks after the upper weir?",
-        'print(describe_entity(context, search_by_label(context, "upper weir")[0]))',
-        "Upper Weir (mill:w1) [individual]\nreferenced_by: River Board (mill:b1) maintains Upper Weir (mill:w1)",
-        "River Board",
-        "River Board",
+    _look_up(
+        "How many millers live in Norshire?", '"Miller"', '"Norshire" (county)', '"Miller", linked_to=["Norshire"]',
+        "31 results, the first 2:\nAda Thorne\nTom Reed", "31",
     ),
-]
+    _look_up(
+        "Give me the rent of each mill whose wheel is over 4 m.", '"rent", "Mill", "wheel size"', "",
+        '"Mill", where=[("wheel size", ">", 4)], show=["rent"]',
+        "9 results, the first 2:\nAbbey Mill | rent: 120\nNorthby Mill | rent: 95", "found.answer",
+    ),
+    _look_up(
+        "Which mill employs the most millers?", '"Mill", "Miller"', "", '"Mill", highest="Miller"',
+        "1 result:\nNorthby Mill | number of Miller: 7 | stands on: Wend", "Northby Mill",
+    ),
+    _look_up(
+        "What do mills on the Ash cost to rent, on average?", '"Mill", "rent"', '"Ash" (River)',
+        '"Mill", linked_to=["Ash"], average="rent"',
+        "3 results, the first 1:\nAbbey Mill | average rent: 120\nOver all of them, average rent: 104.5", "104.5",
+    ),
+    _look_up(
+        "Where is rye ground most cheaply?", '"rent"', '"Rye" (Grain)', '"Mill", linked_to=["Rye"], lowest="rent"',
+        "1 result:\nLow Mill | rent: 60 | stands on: Wend", "Low Mill",
+    ),
+]  # fmt: skip
 
-# %% ../../nbs/api/strategy/examples.ipynb #2500cbd0
+# %% ../../nbs/api/strategy/examples.ipynb #6a34c609
+def _find(query: str, columns: str, values: str, arguments: str, output: str, answer: str) -> Example:
+    lines = [f"{what} in the question: {found}" for what, found in (("Columns", columns), ("Values", values)) if found]
+    code = f"found = find_rows(context{arguments and ', '}{arguments})\nprint(found)"
+    return Example(query, code, output, answer, "Northby", "\n".join(lines))
+
+
+_NORTHBY = "Date: 3 May | Town: Northby | Weight: 80 kg"
 _TABLE = [
-    Example(
-        "Which town has the most orders?",
-        'print(context["Town"].value_counts().head())',
-        "Town\nEastwick    210\nNorthby      96",
-        "Eastwick",
-        "Eastwick",
+    _find(
+        "Where did the heaviest order go?", '"Weight"', "", 'highest="Weight", show="Town"',
+        "1 row:\nTown: Eastwick | Date: 9 May | Weight: 950 kg", "Eastwick",
     ),
-    Example(
-        "How many orders went to Northby town?",
-        'print(context["Town"].value_counts())',
-        "Town\nEastwick    210\nNorthby      96",
-        "96",
-        "Northby",
+    _find("How many orders are there in all?", "", "", "", f"496 rows, the first 1:\n{_NORTHBY}", "496"),
+    _find(
+        "Which town was served right after Northby?", '"Town"', '"Northby" in "Town"',
+        'where=[("Town", "=", "Northby")], position="next", show="Town"',
+        "1 row:\nTown: Low Mill | Date: 4 May | Weight: 25 kg", "Low Mill",
     ),
-    Example(
-        "How many orders to Northby weigh under 30 kg?",
-        'print(len(context[(context["Town"] == "Northby") & (context["Weight (kg)"] < 30)]))',
-        "41",
-        "41",
-        "Northby",
+    _find(
+        "Which town comes up most often?", '"Town"', "", 'count_by="Town"',
+        "2 different values:\nTown: Eastwick | rows: 400\nTown: Northby | rows: 96", "Eastwick",
     ),
-    Example(
-        "What is the mean weight of the orders of rye?",
-        'print(context.groupby("Product")["Weight (kg)"].mean())',
-        "Product\nOats (rolled)    25.00\nRye (whole)      41.25",
-        "41.25 kg",
-        "Rye (whole)",
+    _find(
+        "How much more went to Northby than to Low Mill?", "", '"Northby" in "Town", "Low Mill" in "Town"',
+        'where=[("Town", "=", "Northby"), ("Town", "=", "Low Mill")], show="Weight"',
+        "2 rows:\nWeight: 80 kg | Town: Northby\nWeight: 25 kg | Town: Low Mill\nDifference: Weight 55", "55",
     ),
-]
+    _find(
+        "On which days did 900 kg or more go out?", '"Date"', "", 'where=[("Weight", ">=", 900)], show="Date"',
+        "3 rows:\n9 May\n2 June\n1 July", "9 May, 2 June, 1 July",
+    ),
+    _find(
+        "Where did the last order go?", "", "", 'position="last", show="Town"',
+        "1 row:\nTown: Ashby | Date: 1 July | Weight: 910 kg", "Ashby",
+    ),
+    _find(
+        "What does an order for Eastwick weigh, typically?", '"Weight"', '"Eastwick" in "Town"',
+        'where=[("Town", "=", "Eastwick")], average="Weight"',
+        "400 rows, the first 1:\nDate: 9 May | Town: Eastwick | Weight: 950 kg\nAverage of Weight: 41.25", "41.25 kg",
+    ),
+    _find(
+        "What is the total number of times that Northby got less than 100 kg?", "", '"Northby" in "Town"',
+        'where=[("Town", "=", "Northby"), ("Weight", "<", 100)]', f"41 rows, the first 1:\n{_NORTHBY}", "41",
+    ),
+    _find(
+        "When was the delivery to Ashby?", "", '"Ashby" in "Town"', 'where=[("Town", "=", "Ashby")], show="Date"',
+        "1 row:\nDate: 1 July | Town: Ashby | Weight: 910 kg", "1 July",
+    ),
+]  # fmt: skip
 
+# %% ../../nbs/api/strategy/examples.ipynb #c730ee2c
 _DATA = [
     Example(
         "How many orders are for rye?",
@@ -321,7 +357,7 @@ _DATA = [
     ),
 ]
 
-# %% ../../nbs/api/strategy/examples.ipynb #20ac6f5f
+# %% ../../nbs/api/strategy/examples.ipynb #03969155
 _ORDERS = "a str of 496 lines. It starts:\n2019-03-01 c15 oats 25 Many thanks for the sacks."
 BY_KIND = {
     "text": ("a str of 30,412 characters in 496 lines. It starts:\nThe mill stood by the river.", _TEXT),
@@ -330,8 +366,11 @@ BY_KIND = {
     "pdf": ("a str of 30 pages.", _TEXT[1:]),
     "folder": ("a str of 12 files.", _FOLDER),
     "ontology": ("an Ontology.", _ONTOLOGY),
-    "instances": ("an Ontology.\nMain properties: mill:standsOn; mill:madeOf; mill:grinds", _INSTANCES),
-    "table": ("a pandas DataFrame:\n'Product': 'Rye (whole)'\n'Town': 'Northby'\nfloat64: 'Weight (kg)'", _TABLE),
+    "instances": (
+        "an Ontology.\nMill: stands on → River, wheel size, rent, grinds → Grain\nMiller: works for → Mill",
+        _INSTANCES,
+    ),
+    "table": ("a pandas DataFrame: 'Date', 'Town', 'Weight'", _TABLE),
     "json": ("a list of 496 dicts with the keys 'product', 'note'.", _DATA),
 }
 
@@ -343,16 +382,11 @@ def _is_wordy(lines: list[str]) -> bool:
 
 
 def _kind(material: Material) -> str:
-    if tally in material.helpers:
+    if tally in material.helpers and tally not in material.advanced and material.kind == "text":
         return "remarks" if _is_wordy(first_lines(next(pieces_of(material.value)))) else "records"
-    if material.kind == "endpoint":
-        return "instances" if material.value.summary.mostly_instances else "ontology"
-    if material.kind != "ontology":
-        return material.kind
-    from rlm_lit.helpers.ontology import as_ontology
-    from rlm_lit.helpers.ontology.overview import is_mostly_instances
-
-    return "instances" if is_mostly_instances(as_ontology(material.value)) else "ontology"
+    if material.kind == "endpoint":  # it has no links, which the examples of `look_up` rely on
+        return "ontology"
+    return "instances" if graph_of_instances(material) is not None else material.kind
 
 
 def worked_examples(material: Material, cite: bool = False, sub_calls: bool = True) -> list[Message]:

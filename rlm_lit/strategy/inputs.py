@@ -42,6 +42,7 @@ class Answer(str):
     before_output: bool = False  # It was typed before the model saw the output of the same reply's code
     after_error: bool = False  # A cell of the same reply failed or was skipped
     before_looking: bool = False  # There is material, and no code has run yet
+    supported: bool | None = None  # What `Run.supported` will be if it is accepted
 
     def __new__(cls, text: str, *details: Any, **named: Any) -> Self:
         return super().__new__(cls, text)

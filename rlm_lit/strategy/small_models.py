@@ -27,6 +27,8 @@ class Small(Strategy):
     examples: Examples | Callable[[Question], Examples] = examples_for  # Chosen by the kind of material
     output_chars: int = 1000  # How much of a cell's output is shown
     overview_chars: int = 700  # The longest description of the context
+    require_support: bool = True  # Send back, once, an answer that nothing in the run bears out
+    constrain: bool = True  # Hold a `local` model to valid moves
 
     def opening(
         self,
@@ -55,7 +57,7 @@ def with_hints(notes: list[str], iteration: RLMIteration, turns_left: int) -> li
         return notes
     if results[0].outcome == "error" and not results[0].stdout:
         return [*notes, feedback.FAILED]
-    is_empty = re.match(r"(0|nan|None|\[\]|\{\})\s*\Z|Empty Data|Series\(\[\]", results[-1].stdout)
+    is_empty = re.match(r"(nan|None|\[\]|\{\})\s*\Z|Empty Data|Series\(\[\]", results[-1].stdout)
     return [*notes, feedback.NOTHING] if is_empty else notes
 
 

@@ -14,7 +14,7 @@ from ..load import section
 from .filters import count, dollars, duration, usage_facts
 from .turns import Turn, spending, total_usage
 from ...logger.printer import describe_material, strategy_of
-from ...records import Run, SubCall, Usage
+from ...records import UNSUPPORTED, Run, SubCall, Usage
 from ...repl.values import encode
 from ...utils.strings import counted, dotted
 
@@ -61,6 +61,7 @@ class RunView:
         self.seconds = sum(filter(None, times)) if times and None not in times else None
         self.setup, self.strategy = settings_of(run), strategy_of(run)
         self.caveat = _CAVEATS.get(str(run.status)) or ("The log holds no answer." if run.answer is None else "")
+        self.caveat = f"{self.caveat} {UNSUPPORTED * (run.supported is False)}".strip()
         self.title = run.query or (f"{run.log_path.name}, run {run.id}" if run.log_path else f"Run {run.id}")
         self.started = str(run.metadata.get("timestamp") or "")[:16].replace("T", " ")
         self._children = {child.id: RunView(child) for child in run.children}

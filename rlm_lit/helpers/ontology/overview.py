@@ -97,7 +97,7 @@ def is_mostly_instances(ont: TripleStore) -> bool:
     "Whether instances far outnumber the classes and concepts."
     sizes = _counts(ont, "?thing a ?term")
     concepts = sizes.pop(CONCEPT, 0)
-    return sizes.total() > 2 * (len(sizes) + concepts + ont.predicates.get(SUBCLASS_OF, 0))
+    return sizes.total() > (len(sizes) + concepts + ont.predicates.get(SUBCLASS_OF, 0))
 
 # %% ../../../nbs/api/helpers/ontology/overview.ipynb #cdccc40a
 def prefix_lines(ont: TripleStore, terms: Iterable[NamedNode]) -> list[str]:

@@ -6,7 +6,7 @@
 __all__ = ['Arguments', 'Result', 'Helper', 'term_by_id', 'Hits', 'search_by_label', 'resolve', 'suggestions', 'warn_if_cut',
            'on_endpoint']
 
-# %% ../../../nbs/api/helpers/ontology/search.ipynb #4f74aef0
+# %% ../../../nbs/api/helpers/ontology/search.ipynb #3f5d65c7
 import heapq
 import inspect
 import re
@@ -14,15 +14,16 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import wraps
+from functools import lru_cache, wraps
 from itertools import islice, product
 from typing import Any, ParamSpec, TypeVar
 
 from pyoxigraph import NamedNode
 
 from ...errors import InputError
+from .. import meaning
 from ..entity import Entity
-from ..listing import Listing, scaled
+from ..listing import Listing, printing, scaled
 from .core import Ontology
 from .endpoint import Endpoint
 from .excerpt import Excerpt
@@ -30,7 +31,15 @@ from .loading import as_ontology
 from .names import Grade, NameIndex, Score
 from .store import prefixes_for
 from .terms import entity, kind_of, name_of, phrases, texts
-from .vocabulary import EQUIVALENT_CLASS, SUBCLASS_OF, clip, clip_list, fold, local_name
+from rlm_lit.helpers.ontology.vocabulary import (
+    BUILT_IN,
+    EQUIVALENT_CLASS,
+    SUBCLASS_OF,
+    clip,
+    clip_list,
+    fold,
+    local_name,
+)
 
 # %% ../../../nbs/api/helpers/ontology/search.ipynb #f110f82b
 def term_by_id(ont: Ontology, text: str) -> NamedNode | None:
@@ -53,7 +62,8 @@ def _scores(index: NameIndex, words: list[str]) -> dict[str, Score]:
     choices = [index.respell(word) for word in words]
     for respelled in islice(product(*choices), 12):
         scores = {iri: (Grade.TYPO, *score) for iri, score in index.named(list(respelled)).items()} | scores
-    return scores or _partial_scores(index, [spellings[0] for spellings in choices])
+    partial = _partial_scores(index, [spellings[0] for spellings in choices]) if len(words) > 1 or not scores else {}
+    return partial | scores
 
 
 def _partial_scores(index: NameIndex, words: list[str]) -> dict[str, Score]:
@@ -94,11 +104,42 @@ class Hits(Listing[Entity]):
             lines.append(line)
         return self._with_count(lines)
 
-# %% ../../../nbs/api/helpers/ontology/search.ipynb #c028aaf7
+# %% ../../../nbs/api/helpers/ontology/search.ipynb #dad9db69
 def _axioms(ont: Ontology, term: Entity) -> list[str]:
     "For a class with no definition, what its axioms say that it is."
     nodes = [] if term.definition else ont.objects(NamedNode(term.uri), EQUIVALENT_CLASS, SUBCLASS_OF)
     return [f"{term.label} is: {clip_list(phrases(ont, nodes, short=True), 300)}."] if nodes else []
+
+
+@lru_cache(2)
+def _descriptions(ont: Ontology) -> list[tuple[str, str]]:
+    "IRIs, each with a text to embed."
+    labels, local_names = ont.names.names[:2]
+    names = dict(zip([*local_names.iris, *labels.iris[::-1]], [*local_names.texts, *labels.texts[::-1]], strict=False))
+    definitions = dict(zip(ont.names.definitions.iris[::-1], ont.names.definitions.texts[::-1], strict=False))
+    kinds = {iri: kind_of(ont, NamedNode(iri)) for iri in sorted(names)[:50_000] if not iri.startswith(BUILT_IN)}
+    left_out = ("resource", "individual") if len(kinds) > 5000 else ("resource",)  # or there are too many to wait for
+    described = [
+        (iri, names[iri]) for iri, kind in kinds.items() if kind not in left_out and iri not in ont.names.deprecated
+    ]
+    # A property's name is often a verb, which lies nearer to the matching noun in a phrase like this.
+    verbs = [(iri, f"someone who {name}") for iri, name in described if kinds[iri].endswith("property")]
+    return [
+        (iri, f"{name}: {definitions[iri][:120]}" if iri in definitions else name) for iri, name in described
+    ] + verbs
+
+
+def _by_meaning(ont: Ontology, text: str) -> list[Entity] | None:
+    "The terms that come nearest to `text`, or None if that cannot be told."
+    if meaning.nearest(text, [text]) is None:
+        return None
+    described = _descriptions(ont)
+    near = meaning.nearest(text, [description for _, description in described], least=0.35, most=12)
+    return (
+        None
+        if near is None
+        else [entity(ont, NamedNode(iri)) for iri in dict.fromkeys(described[at][0] for at in near)]
+    )
 
 
 def _best(ont: Ontology, text: str, limit: int) -> tuple[list[Entity], Mapping[str, Score]]:
@@ -124,8 +165,15 @@ def search_by_label(
     if not isinstance(limit, int) or limit < 1:
         raise InputError(f"limit is {limit!r}. Give a whole number from 1 up.")
     hits, scores = _best(ont, text, limit)
+    enough = Grade.DEFINITION if len(text.split()) > 3 else Grade.EXACT
+    is_found, is_code = hits and scores[hits[0].uri][0] <= enough, re.search(r"[:_]\d|^[\W\d]*$", text)
+    near = [] if is_found or is_code or printing.plain else _by_meaning(ont, text)
+    if others := [term for term in near or () if term.uri not in scores or scores[term.uri][0] > Grade.WORDS][:5]:
+        return Hits(
+            meaning.fuse(hits, others)[:limit], note="No term has that name. These are near in words or meaning."
+        )
     if not hits:
-        return Hits(note="Try one shorter or more general word.")
+        return Hits(note="Try one shorter or more general word." + f" {meaning.WORDS_ONLY}" * (near is None))
     grade, shown = scores[hits[0].uri][0], {hit.uri for hit in hits}
     notes = _axioms(ont, hits[0]) if len(scores) == 1 or grade == Grade.EXACT else []
     notes += [f"{len(scores):,} terms match in all; raise limit for more."] * (len(scores) > limit)

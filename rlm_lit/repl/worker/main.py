@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Link', 'Timeout', 'Worker', 'main']
 
-# %% ../../../nbs/api/repl/worker/main.ipynb #c7406fcf
+# %% ../../../nbs/api/repl/worker/main.ipynb #8cd2c2d4
 import itertools
 import json
 import os
@@ -19,6 +19,7 @@ from queue import SimpleQueue
 from types import FunctionType
 from typing import Any
 
+from ...helpers import meaning
 from ...helpers.listing import printing
 from ..channel import LONGEST_MESSAGE, Channel
 from ..transfer import bind, receive_text
@@ -68,7 +69,7 @@ class Link:
             raise results
         return list(results)
 
-# %% ../../../nbs/api/repl/worker/main.ipynb #77ebc9fa
+# %% ../../../nbs/api/repl/worker/main.ipynb #1ad42ba0
 class Timeout(BaseException):
     "The cell has used up its time."
 
@@ -84,6 +85,7 @@ class Worker:
         self.link, self.streams = link, [os.dup(1), os.dup(2)]
         context, helpers = values.pop("context"), values.pop("the helpers")
         self.requests = requests = Requests(lambda request: self.link.ask(request), context)
+        meaning.scorer = lambda query, texts: self.link.ask({"kind": "similarities", "query": query, "texts": texts})[0]
         reserved = {
             "context": context,
             **requests.functions(),

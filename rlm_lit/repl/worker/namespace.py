@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['compile_cell', 'explain', 'Finished', 'Namespace']
 
-# %% ../../../nbs/api/repl/worker/namespace.ipynb #0f57480c
+# %% ../../../nbs/api/repl/worker/namespace.ipynb #522be02c
 import ast
 import dis
 import inspect
@@ -13,9 +13,12 @@ import linecache
 import sys
 import traceback
 from collections.abc import Collection, Iterable
+from contextlib import suppress
+from itertools import islice
 from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
+from ...helpers.table_hints import table_hints
 from ..values import as_answer, describe
 from .refusals import explain_refusal
 
@@ -47,7 +50,7 @@ def explain(error: BaseException) -> str:
         message = message.removeprefix(f"{type(error).__module__}.")
     return "".join(["Traceback:\n", *lines, message]) if lines else message
 
-# %% ../../../nbs/api/repl/worker/namespace.ipynb #23793a59
+# %% ../../../nbs/api/repl/worker/namespace.ipynb #45ba6721
 class Finished(BaseException):
     "`FINAL` was called."
 
@@ -80,11 +83,12 @@ class Namespace:
 
     def look_up(self, name: str) -> Any:
         "A variable's value, or an error that lists the ones there are."
+        name, _, attribute = name.partition(".")
         if name not in self.names:
             raise NameError(
                 f"There is no variable {name!r}. The variables are: {', '.join(self.variables()) or 'none yet'}."
             )
-        return self.names[name]
+        return getattr(self.names[name], attribute) if attribute else self.names[name]
 
     def final(self, value: Any, quotes: Iterable[Any] | str = ()) -> NoReturn:
         "Finish with `value`."
@@ -111,7 +115,7 @@ class Namespace:
         "Run a cell. The report has its `error`, its `answer`, the variables that it set and `notes` for the model."
         self._code, self._cell, self.answer = code, f"<cell {number}>", None
         before, stored, error = {name: id(value) for name, value in list(self.names.items())}, set(), None
-        notes = []
+        notes, missing_key = [], None
         try:
             statements, last = compile_cell(code, self._cell)
             _evaluate(statements, self.names)
@@ -119,9 +123,12 @@ class Namespace:
             if (value := _evaluate(last, self.names)) is not None:
                 print(repr(value))
         except BaseException as raised:  # sys.exit() ends the cell, not the REPL
+            missing_key = raised.args[0] if isinstance(raised, KeyError) and raised.args else None
             if not self.answer:
                 error, notes = explain(raised), explain_refusal(raised, self.shut)
         notes += self.restore()
+        with suppress(Exception):  # a hint is never worth a cell
+            notes += [] if self.answer else islice(table_hints(code, self.names, missing_key), 2)
         changed = {
             name: about
             for name, about in self.variables().items()

@@ -1,0 +1,64 @@
+"""Search by meaning. The tests marked `embedded` use the real embedding model."""
+
+import pandas as pd
+import pytest
+
+from rlm_lit import REPL
+from rlm_lit.helpers import meaning
+from rlm_lit.helpers.embeddings import similarities
+from rlm_lit.helpers.ontology import load_ontology, search_by_label
+from rlm_lit.helpers.text import search
+from rlm_lit.material import load_material
+from rlm_lit.material.links import links_of
+
+STORY = "\n\n".join(
+    ["The fields lay quiet all winter. " * 14] * 3 + ["A physician was sent for, and he set the boy's arm."]
+)
+PEOPLE = """@prefix : <http://example.org/people#> . @prefix owl: <http://www.w3.org/2002/07/owl#> .
+:worksFor a owl:ObjectProperty . :bornIn a owl:ObjectProperty . :marriedTo a owl:ObjectProperty . :River a owl:Class .
+:MountainLake a owl:Class ."""
+
+
+@pytest.fixture
+def people(tmp_path):
+    (tmp_path / "people.ttl").write_text(PEOPLE)
+    return load_ontology(tmp_path / "people.ttl")
+
+
+@pytest.fixture
+def model(monkeypatch, tmp_path):
+    monkeypatch.delenv("RLM_LIT_EMBEDDINGS")
+    monkeypatch.setenv("RLM_LIT_CACHE", str(tmp_path))
+
+
+def test_without_the_model_words_work_and_say_so(people):
+    assert meaning.WORDS_ONLY in repr(search_by_label(people, "employer"))
+    assert search_by_label(people, "deep mountain lake")[0].label == "MountainLake"
+    with REPL(STORY) as repl:
+        printed = repl.execute("search('who set his broken arm')").stdout
+    assert "physician" in printed and meaning.WORDS_ONLY in printed
+
+
+@pytest.mark.embedded
+def test_terms_passages_files_and_columns_are_found_by_meaning(model, people, tmp_path):
+    assert search_by_label(people, "employer")[0].label == "worksFor"
+    assert "physician" in search("doctor", context=STORY).near[0]
+    birds = load_material(pd.DataFrame({"Island": ["Dream"], "Body Mass (g)": [3750], "Flipper Length (mm)": [181]}))
+    assert links_of(birds, "What is the greatest weight?").fields == ["Body Mass (g)"]
+    (folder := tmp_path / "project").mkdir()
+    (
+        (folder / "auth.py").write_text("def check_password(user, password): ..."),
+        (folder / "plot.py").write_text("import pylab"),
+    )
+    with REPL(folder, sandbox="require") as repl:
+        assert "Nearest in meaning: auth.py" in repl.execute("list_files('user login')").stdout
+
+
+@pytest.mark.embedded
+def test_the_cache_changes_no_result(model, tmp_path):
+    texts = ["body mass", "a much longer text about the length of a flipper"]
+    fresh = similarities("weight", texts)
+    assert similarities("weight", texts) == fresh
+    for file in (tmp_path / "embeddings").glob("cache.db*"):
+        file.write_bytes(b"damaged" * 1000)
+    assert similarities("weight", texts[::-1]) == fresh[::-1]

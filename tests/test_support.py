@@ -1,0 +1,64 @@
+"""The mark on an answer that nothing bears out."""
+
+from pathlib import Path
+
+import pytest
+from support import cell
+from typer.testing import CliRunner
+
+from rlm_lit import RLM, RLMLogger
+from rlm_lit.analysis import diagnose, load_runs, replay, tables, to_html
+from rlm_lit.cli import app
+from rlm_lit.models import scripted
+from rlm_lit.strategy import feedback
+
+TEXT = "A diary.\n" * 30 + "The pond is 2.46 m deep, and full of carp."
+FIND = cell("print(search('pond'))")
+
+
+@pytest.mark.parametrize(
+    ("replies", "supported"),
+    [
+        ([FIND, "FINAL(Carp)"], True),
+        ([FIND, "FINAL(It is about 2.5 m deep.)"], True),
+        ([FIND, "FINAL(Pike)"], False),
+        ([FIND, cell("FINAL('Pike')")], False),
+        ([FIND, cell("fish = 'Pike'\nFINAL(fish)")], False),
+        ([FIND, cell("fish = 'Pike'"), "FINAL_VAR(fish)"], False),
+        ([cell("count = 0\nfor line in context.splitlines(): count += 7"), "FINAL(count)"], True),
+        ([cell("found = search('pond')[0]"), "FINAL(found.line)"], True),
+        ([cell("print(context.count('pike'))"), "FINAL(0)"], True),
+        ([cell("1 / 0"), "FINAL(17)"], False),
+        ([cell("1 / 0"), "FINAL(No)"], False),
+        ([FIND, "FINAL(Yes)"], None),
+        ([FIND, "FINAL(The diary does not say.)"], None),
+    ],
+)
+def test_the_mark(replies, supported):
+    run = RLM(scripted(*replies)).run("What of the water?", TEXT)
+    assert (run.status, len(run.iterations), run.supported) == ("answered", len(replies), supported)
+
+
+def test_small_sends_an_unsupported_answer_back_once():
+    run = RLM(scripted(FIND, "FINAL(Pike)"), strategy="small").run("Which fish?", TEXT)
+    assert [turn.rejection for turn in run.iterations] == [None, feedback.UNSUPPORTED, None] and run.supported is False
+
+
+def test_the_mark_shows_wherever_the_answer_does(tmp_path):
+    live = RLM(scripted(FIND, "FINAL(Pike)"), logger=RLMLogger(tmp_path)).run("Which fish?", TEXT)
+    (run,) = load_runs(tmp_path)
+    assert [finding.kind for finding in diagnose(run)] == ["unsupported_answer"]
+    assert tables([run]).runs.supported.tolist() == [False]
+    shown = [CliRunner().invoke(app, [command, str(live.log_path)]).stdout for command in ("show", "logs")]
+    assert all("unsupported" in text.lower() for text in [*shown, to_html(run), run._repr_html_()])
+    with pytest.warns(UserWarning, match="Unsupported"):
+        RLM(scripted(FIND, "FINAL(Pike)")).completion(context=TEXT, query="Which fish?")
+
+
+def test_an_old_log_replays_by_the_rules_that_it_ran_under(tmp_path):
+    run = RLM(scripted(cell("print(1)"), "FINAL(Pike)")).run("Which fish?", TEXT)
+    del run.metadata["strategy"]
+    run.metadata["model_settings"]["root"]["window"] = 4096
+    result = replay(run, TEXT)
+    assert result.matches and result.run.metadata["strategy"]["name"] == "small"
+    assert all(old.supported is None for old in load_runs(Path(__file__).parent / "data/format_1/finished"))
