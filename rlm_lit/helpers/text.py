@@ -88,7 +88,8 @@ def _nearest(text: str, words: list[str], reach: int = 100, most: int = 3) -> li
     return best
 
 # %% ../../nbs/api/helpers/text.ipynb #bb960137
-_PASSAGE_CHARS, _MOST_EMBEDDED = 500, 1_500_000
+_LINE, _MOST_EMBEDDED = r"\S.{0,500}", 1_500_000
+_PASSAGE = r"(?s)\S(?:(?!\n\s*\n).){0,500}(?:[.!?](?=\s)|(?=\n\s*\n)|\Z)|\S.{0,500}"  # to the end of a sentence
 
 
 def _near_passages(text: str, phrase: str, by_line: bool) -> tuple[list[tuple[int, int]], bool]:
@@ -96,12 +97,8 @@ def _near_passages(text: str, phrase: str, by_line: bool) -> tuple[list[tuple[in
     by_words = _nearest(text, _keywords(phrase), most=50) if len(phrase.split()) > 1 else []
     head = text[:20_000]
     if len(text) <= _MOST_EMBEDDED and sum(map(str.isdigit, head)) < len(head) / 10:
-        pattern = (
-            rf"\S.{{0,{_PASSAGE_CHARS}}}"
-            if by_line
-            else rf"(?s)\S.{{0,{_PASSAGE_CHARS}}}(?:[.!?\n]\s|\Z)|\S.{{0,{_PASSAGE_CHARS}}}"
-        )
-        passages = [match.span() for match in islice(re.finditer(pattern, text), 5000)]
+        pattern = _LINE if by_line else _PASSAGE
+        passages = [match.span() for match in islice(re.finditer(pattern, text), 10_000)]
     else:
         passages = [(max(start - 100, 0), end + 100) for start, end in by_words]
     near = meaning.nearest(phrase, [" ".join(text[start:end].split()) for start, end in passages], least=0.3)
