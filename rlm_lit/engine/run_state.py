@@ -42,7 +42,7 @@ from ..strategy.follow_up import recap
 from ..utils.keys import redact
 from ..utils.strings import counted
 
-# %% ../../nbs/api/engine/run_state.ipynb #b0c806bc
+# %% ../../nbs/api/engine/run_state.ipynb #ab79a1fe
 class RunState:
     "One run, while it runs. Without `run_child`, it can start no child runs."
 
@@ -81,7 +81,7 @@ class RunState:
         asked = self.settings.instructions, str(request.requirements), request.requirements.cite
         sizes = launch.output_chars, launch.prompt_chars
         question = Question(request.query, contents.by_name, contents.functions, calls, *asked, *sizes, request.earlier)
-        opening = self.strategy.opening(question)
+        self._question, opening = question, self.strategy.opening(question)
         self._opening = recap(request.earlier, opening)
         return self.strategy.follow_up(question, opening) if request.earlier else opening
 
@@ -136,6 +136,7 @@ class RunState:
         run.status = status
         if answer is not None:
             run.answer, run.value, run.citations = answer.text, answer.value, answer.citations
+            run.supported = answer.supported
             if answer.problems:  # only a forced answer can have any
                 run.error, run.error_kind = " ".join(answer.problems), "other"
             elif self._current and (missing := [call for call in self._current.sub_calls if call.as_none]):
@@ -200,8 +201,13 @@ class RunState:
         messages, reset = self._messages(prompt, self._room)
         if not self.request.depth:
             self.dispatcher.budget.kept = Usage()  # this is the call that it was kept for
+        turns_left = self.settings.limits.max_iters - len(self.run.iterations)
+        is_local = self.settings.model.provider == "local"
+        grammar = self.strategy.grammar(self._question, self.run, turns_left) if is_local else None
         try:
-            reply = self.dispatcher.submit(self.settings.model, messages, cache=True, on_text=stream).result()
+            reply = self.dispatcher.submit(
+                self.settings.model, messages, cache=True, on_text=stream, grammar=grammar
+            ).result()
         except Fault as fault:
             self.run.usage += fault.usage  # billed, though it gives no turn
             can_shrink = self.run.iterations or len(prompt) > len(self._opening)

@@ -31,7 +31,10 @@ def no_such_column(table: Any, name: object) -> str:
 
 
 def no_such_value(table: Any, name: Any, value: object) -> str:
-    "What to say of a value that a column lacks."
+    "What to say of a value that a column lacks, or with no `name`, that the whole table does."
+    if name is None:
+        cells = table.head(2000).select_dtypes(exclude="number").stack().dropna().astype(str).unique()
+        return f"No cell is {value!r:.80}. The nearest: {_nearest(str(value), [*cells])}"
     said, text = f"No cell of {name!r} is {value!r:.80}.", str(value).casefold()
     for other, column in table.head(10_000).items():
         if other != name and column.dtype.kind == "O" and (column.astype(str).str.casefold() == text).any():

@@ -9,6 +9,7 @@ __all__ = ['SIGNS', 'Rows', 'find_rows']
 import operator
 import re
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 from ..errors import InputError
@@ -35,7 +36,7 @@ def _equal(column: Any, value: object) -> Any:
         column.astype(str).str.replace(r"\s+", " ", regex=True).str.casefold(),
         " ".join(str(value).casefold().split()),
     )
-    if (whole := cells == text).any():
+    if (whole := cells == text).any() and not text.isdigit():  # a year is also in the dates of that year
         return whole
     words = r"\W*".join(map(re.escape, re.findall(r"\w+", text))) or re.escape(text)
     within = cells.astype(object).str.contains(rf"(?<!\w){words}(?!\w)", na=False)
@@ -69,6 +70,27 @@ def _passing(table: Any, where: Sequence[Any], notes: list[str]) -> Any:
             notes += [] if equal.any() else [no_such_value(table, column.name, value)]
     return pandas.concat([pandas.Series(True, table.index), *tests.values()], axis=1).fillna(False).all(axis=1)
 
+# %% ../../nbs/api/helpers/tables.ipynb #5b6965d6
+def _having(table: Any, values: Sequence[Any], notes: list[str]) -> Any:
+    import pandas
+
+    everything, by_columns = pandas.Series(True, table.index), dict[frozenset[Any], list[Any]]()
+    for value in values:
+        columns = [column for _, column in table.items() if column.dtype.kind not in "iuf" or str(value).isdigit()]
+        whole = [column for column in columns if (column.astype(str).str.casefold() == str(value).casefold()).any()]
+        hits = {
+            column.name: equal
+            for column in (whole * (not str(value).isdigit()) or columns)
+            if (equal := _equal(column, value)).any()
+        }
+        notes += [] if hits else [no_such_value(table, None, value)]
+        group = next((known for known in by_columns if known & hits.keys()), frozenset(hits))
+        by_columns.setdefault(group, []).append(reduce(operator.or_, hits.values(), ~everything))
+    for masks in by_columns.values():
+        together = reduce(operator.and_, masks)
+        everything &= together if together.any() else reduce(operator.or_, masks)
+    return everything
+
 # %% ../../nbs/api/helpers/tables.ipynb #aed28917
 class Rows(Listing[dict[str, Any]]):
     "The rows that were found. `answer` has their values in the column `show`, or else in the first."
@@ -97,6 +119,7 @@ def find_rows(
     table: Any,  # A DataFrame
     where: Sequence[tuple[str, str, Any]] = (),  # Conditions such as ("Town", "=", "Northby") or ("Weight", "<", 30)
     *,
+    having: Sequence[str] | str = (),  # Values that the rows have in any column. Those of one column mean any of them
     position: str | None = None,  # Keep the "first" or "last" of those rows, or take the "next" or "previous" one
     highest: str | None = None,  # Keep the rows with the highest number or latest date in this column
     lowest: str | None = None,  # Keep those with the lowest
@@ -110,7 +133,7 @@ def find_rows(
         raise InputError(f"find_rows takes a DataFrame first, and was given a {type(table).__name__}.")
     table, notes = table.reset_index(drop=table.index.name is None), list[str]()
     where = [where] if where and isinstance(where[0], str) else where
-    rows = table[_passing(table, where, notes)]
+    rows = table[_passing(table, where, notes) & _having(table, [having] if isinstance(having, str) else having, notes)]
     if position is not None:
         rows = _at_position(table, rows, position)
     if count_by is not None:

@@ -14,7 +14,7 @@ from functools import lru_cache
 from typing import Any
 
 from ..helpers import meaning
-from ..helpers.mentions import Names, stems_of, words_of
+from ..helpers.mentions import Mention, Names, stems_of, words_of
 from .core import Material
 
 # %% ../../nbs/api/material/links.ipynb #7a353fcc
@@ -60,8 +60,7 @@ def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
     values = [
         (name, mention.name)
         for mention in Names(homes).mentioned(query)
-        if (mention.is_whole or not set(stems_of(mention.words)) <= headings)
-        and not re.fullmatch(r"\d{1,3}", mention.words)
+        if not re.fullmatch(r"\d{1,3}", mention.words) and (mention.is_whole or _is_telling(mention, headings))
         for name in [*dict.fromkeys(name for cell in mention.names for name in homes[cell])][:2]
     ][:8]
     fields = _fields_named(query, [*columns], [value for _, value in values if not set(stems_of(value)) <= headings])
@@ -69,6 +68,24 @@ def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
     lines = [f"Columns in the question: {', '.join(named)}"] * bool(named)
     found = ", ".join(f"{quoted(value)} in {quoted(name)}" for name, value in values)
     return Links([*lines, *[f"Values in the question: {found}"] * bool(found)], fields, values)
+
+
+def _is_telling(part: Mention, headings: set[str]) -> bool:
+    "Is a part of some cells a value in itself, and not a column's name or a stray word of a remark?"
+    stems = stems_of(part.words)
+    is_verbatim = any(part.words.casefold() in name.casefold() for name in part.names)
+    return not set(stems) <= headings and (
+        len(stems) > 2
+        or (
+            is_verbatim
+            and any(
+                word[0].isupper() or word[0].isdigit()
+                for name in part.names
+                for word in words_of(name)
+                if stems_of(word) == stems[:1]
+            )
+        )
+    )
 
 
 def _sample(column: Any) -> str:

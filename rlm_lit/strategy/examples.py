@@ -302,16 +302,16 @@ _TABLE = [
     _find("How many orders are there in all?", "", "", "", f"496 rows, the first 1:\n{_NORTHBY}", "496"),
     _find(
         "Which town was served right after Northby?", '"Town"', '"Northby" in "Town"',
-        'where=[("Town", "=", "Northby")], position="next", show="Town"',
+        'having=["Northby"], position="next", show="Town"',
         "1 row:\nTown: Low Mill | Date: 4 May | Weight: 25 kg", "Low Mill",
     ),
     _find(
-        "Which town comes up most often?", '"Town"', "", 'count_by="Town"',
+        "Which town comes up most often?", '"Town"', "", 'count_by="Town", show="Town"',
         "2 different values:\nTown: Eastwick | rows: 400\nTown: Northby | rows: 96", "Eastwick",
     ),
     _find(
         "How much more went to Northby than to Low Mill?", "", '"Northby" in "Town", "Low Mill" in "Town"',
-        'where=[("Town", "=", "Northby"), ("Town", "=", "Low Mill")], show="Weight"',
+        'having=["Northby", "Low Mill"], show="Weight"',
         "2 rows:\nWeight: 80 kg | Town: Northby\nWeight: 25 kg | Town: Low Mill\nDifference: Weight 55", "55",
     ),
     _find(
@@ -324,15 +324,15 @@ _TABLE = [
     ),
     _find(
         "What does an order for Eastwick weigh, typically?", '"Weight"', '"Eastwick" in "Town"',
-        'where=[("Town", "=", "Eastwick")], average="Weight"',
-        "400 rows, the first 1:\nDate: 9 May | Town: Eastwick | Weight: 950 kg\nAverage of Weight: 41.25", "41.25 kg",
+        'having=["Eastwick"], average="Weight", show="Weight"',
+        "400 rows, the first 2:\n950 kg\n12 kg\nAverage of Weight: 41.25", "41.25 kg",
     ),
     _find(
         "What is the total number of times that Northby got less than 100 kg?", "", '"Northby" in "Town"',
-        'where=[("Town", "=", "Northby"), ("Weight", "<", 100)]', f"41 rows, the first 1:\n{_NORTHBY}", "41",
+        'having=["Northby"], where=[("Weight", "<", 100)]', f"41 rows, the first 1:\n{_NORTHBY}", "41",
     ),
     _find(
-        "When was the delivery to Ashby?", "", '"Ashby" in "Town"', 'where=[("Town", "=", "Ashby")], show="Date"',
+        "When was the delivery to Ashby?", "", '"Ashby" in "Town"', 'having=["Ashby"], show="Date"',
         "1 row:\nDate: 1 July | Town: Ashby | Weight: 910 kg", "1 July",
     ),
 ]  # fmt: skip

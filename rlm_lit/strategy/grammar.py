@@ -8,17 +8,18 @@ __all__ = ['valid_moves']
 # %% ../../nbs/api/strategy/grammar.ipynb #4e3d4c5c
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..helpers.mentions import stems_of
+from ..helpers.mentions import stems_of, words_of
 from ..material import Material
 from ..material.links import Links, graph_of_instances, links_of, quoted
 from ..records import Run
+from .cues import asks_for, numbers_in
 from .feedback import is_repeat
 from .inputs import Question
 
-# %% ../../nbs/api/strategy/grammar.ipynb #cf6bb718
+# %% ../../nbs/api/strategy/grammar.ipynb #e1822e51
 def _text(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
@@ -32,114 +33,118 @@ def _names(names: Iterable[object]) -> str:
     return _any_of(_text(quoted(name)) for name in names)
 
 
-def _list_of(item: str, most: int = 3) -> str:
-    return f'"[" {item} (", " {item}){{0,{most - 1}}} "]"' if item else ""
+def _some_of(items: Sequence[str]) -> str:
+    "A rule for a list of one or more of `items`, in their order and each at most once."
+    tails = [" ".join([item, *(f'(", " {later})?' for later in items[at + 1 :])]) for at, item in enumerate(items)]
+    return f'"[" {_any_of(tails)} "]"' if items else ""
 
 
-def _option(keywords: str, value: str) -> str:
-    "An optional argument under one of several keywords."
-    return f'(", " {_any_of(_text(f"{keyword}=") for keyword in keywords.split())} {value})?' if value else ""
+def _option(keywords: str, value: str, needed: bool = False) -> str:
+    "An argument under one of several keywords."
+    keyword = _any_of(_text(f"{keyword}=") for keyword in keywords.split())
+    return f'(", " {keyword} {value}){"?" * (not needed)}' if keyword and value else ""
 
 
-def _numbers_in(query: str) -> list[str]:
-    spelt = "zero one two three four five six seven eight nine ten".split()  # noqa: SIM905
-    written = [
-        number.replace(",", "") for number in re.findall(r"(?<![\d.])(?:0(?!\d)|[1-9]\d*(?:,\d{3})*)(?:\.\d+)?", query)
-    ]
-    return [*written, *(str(spelt.index(word)) for word in re.findall(r"\w+", query.lower()) if word in spelt)]
+def _asked(query: str, *cues: str) -> list[str]:
+    return [cue for cue in cues if asks_for(cue, query)]
 
 
-_SIGN, _STRING = _names(["=", "!=", "<", "<=", ">", ">="]), '"\\"" [^"\\n]{1,120} "\\""'
+def _comparisons(names: str, query: str) -> str:
+    "The `where` argument, with a condition for each number in the question."
+    found = numbers_in(query)[:3] if names else []
+    tests = [f'"(" {names} ", " {_names(signs)} {_text(f", {number})")}' for number, signs in found]
+    return _option("where", _some_of(tests), needed=any("=" not in signs for _, signs in found))
 
-# %% ../../nbs/api/strategy/grammar.ipynb #19685cb3
-def _table_moves(table: Any, links: Links, query: str) -> dict[str, str]:
-    names = [name for name in table.columns if isinstance(name, str | int)]
-    names = (
-        names
-        if len(names) <= 60
-        else [*dict.fromkeys([*links.fields, *(name for name, _ in links.values), *names[:40]])]
+
+_STRING = '"\\"" [^"\\n]{1,120} "\\""'
+
+# %% ../../nbs/api/strategy/grammar.ipynb #d9addfcc
+def _values(links: Links, is_first: bool) -> list[str]:
+    return (
+        [_names([value]) for value in dict.fromkeys(value for _, value in links.values)] if is_first else [_STRING] * 2
     )
-    column, number = _names(names), _any_of(map(_text, _numbers_in(query)))
-    known = [*links.values, *((name, value) for name in names for value in _common_values(table[name]))]
-    by_column = {name: _names(value for home, value in known if home == name) for name, _ in known}
-    tests = [f'{_names([name])} ", " {_names(["=", "!="])} ", " {values}' for name, values in by_column.items()]
-    tests += [f'{column} ", " {_SIGN} ", " {number}'] * bool(number)
-    where = _list_of(f'"(" {_any_of(tests)} ")"' if tests else "", 3)
-    position = _option("position", _names(["first", "last", "next", "previous"]))
+
+
+def _table_moves(table: Any, links: Links, query: str, is_first: bool) -> dict[str, str]:
+    names = [name for name in table.columns if isinstance(name, str | int)]
+    column = _names(names if len(names) <= 60 else [*links.fields, *(name for name, _ in links.values), *names[:40]])
+    initials = {word[0].upper() for word in words_of(query)}  # "won" may be written W
+    common = _names(code for name in names[:60] for code in _letter_codes(table[name]) if code in initials)
+    ranks = "highest lowest " * bool(_asked(query, "ranking", "comparison")) + "count_by" * asks_for("frequency", query)
     options = [
-        _option("where", where),
-        position,
-        _option("highest lowest count_by", column),
-        _option("total average", column),
+        _option("having", _some_of(_values(links, is_first) or [common] * bool(common))),
+        _comparisons(column, query),
+        _option("position", _names(_asked(query, "first", "last", "next", "previous"))),
+        _option(ranks, column, needed=asks_for("ranking", query)),
+        _option(" ".join(_asked(query, "total", "average")), column),
+        _option("show", column, needed=not asks_for("count", query)),
     ]
     return {
-        "find_rows": f'"found = find_rows(context" {" ".join(options)} {_option("show", column)} ")\\nprint(found)"',
+        "find_rows": f'"found = find_rows(context" {" ".join(options)} ")\\nprint(found)"',
         "context": f'"print(context[" ({column} "]" | "[") [^\\n`]*',
     }
 
 
-def _common_values(column: Any) -> list[str]:
-    "The values of a column that has few, or else the few words that its cells start with."
-    cells = column.head(5000).dropna().astype(str) if column.ndim == 1 and column.dtype.kind == "O" else []
-    for values in ({" ".join(cell.split()) for cell in cells}, {word for cell in cells for word in cell.split()[:1]}):
-        if len(values) <= min(12, len(cells) / 2):
-            return sorted(values)
-    return []
+def _letter_codes(column: Any) -> list[str]:
+    "The single letters that the cells of a column start with, if nearly all do."
+    cells = column.head(1000).dropna().astype(str) if column.ndim == 1 and column.dtype.kind == "O" else []
+    codes = [cell[0] for cell in cells if re.match(r"[A-Z]\b", cell)]
+    return sorted(set(codes)) if len(codes) > 0.8 * len(cells) else []
 
-# %% ../../nbs/api/strategy/grammar.ipynb #749d7d3d
-def _graph_moves(ont: Any, links: Links, query: str) -> dict[str, str]:
+# %% ../../nbs/api/strategy/grammar.ipynb #17a5128e
+def _graph_moves(ont: Any, links: Links, query: str, is_first: bool) -> dict[str, str]:
     from rlm_lit.helpers.ontology.schema import schema_of
 
-    schema, values = schema_of(ont), [value for _, value in links.values]
-    properties, number = schema.properties, _any_of(map(_text, _numbers_in(query)))
-    measures = [name for name, link in properties.items() if schema.is_measure(link) or schema.amount_of(link)]
-    literal = [
+    schema, asked, ranks = schema_of(ont), set(stems_of(query)), asks_for("ranking", query)
+    measures = [name for name, link in schema.properties.items() if schema.is_measure(link) or schema.amount_of(link)]
+    of_classes = {stem for name in schema.classes for stem in stems_of(name)}
+    stems = {name: stems_of(re.sub(r"\(.*\)", "", name)) for name in links.fields if name in schema.properties}
+    named = [name for name, own in stems.items() if set(own) <= asked or set(own[-1:]) <= asked - of_classes]
+    columns = [name for name in named if schema.samples.get(schema.properties[name]) or name in measures]
+    joins = [name for name in named if name not in columns and not set(stems[name]) <= of_classes]
+    counted = [name for name in links.fields if name in schema.classes or name in joins]
+    places, values = {place for place, _ in links.values}, _values(links, is_first)
+    kinds = [
         name
-        for name in links.fields
-        if name in properties and (schema.samples.get(properties[name]) or name in measures)
+        for name, kind in schema.classes.items()
+        if name not in places or name in links.fields or (schema.fields[kind] and not ranks)
     ]
-    joins = [
-        name
-        for name in links.fields
-        if name in properties and name not in literal and schema.term(name.removeprefix("has ")) not in schema.sizes
-    ]
-    joins = [name for name in joins if len(set(stems_of(name)) & set(stems_of(query))) >= len(stems_of(name)) / 2]
-    counted = _names([*(name for name in links.fields if name not in literal)])
-    test = f'"(" {_names(measures)} ", " {_SIGN} ", " {number} ")"' if measures and number else ""
-    negated = re.search(r"(?i)\b(no|not|none|never|without|except|lack\w*|missing)\b|n't", query)
+    negates = asks_for("negation", query)
     options = [
-        f'", linked_to=" {_list_of(_names(values), len(values))}'
-        if values and not negated
-        else _option("linked_to", _list_of(_names(values))),
-        _option("where", _list_of(test)),
-        _option("without", _names([*values, *links.fields]) if negated else ""),
-        _option("highest lowest", _any_of(filter(None, [_names(measures), counted]))),
-        _option("total average", _names(measures)),
-        _option("count", counted),
-        _option("top", number),
-        _option("show", _list_of(_names(literal), 4)),
-        _text(f", via={json.dumps(joins, ensure_ascii=False)}") if joins else "",
+        _option("linked_to", _some_of(values), needed=is_first and not negates),
+        _comparisons(_names(measures), query),
+        _option("without", _any_of([*values, *(_names([name]) for name in links.fields)]) if negates else ""),
+        _option("highest lowest" * (ranks or asks_for("comparison", query)), _names([*measures, *counted]), ranks),
+        _option(" ".join(_asked(query, "total", "average")), _names(measures)),
+        _option("count" * asks_for("each", query), _names(counted)),
+        _option(
+            "top" * bool(_asked(query, "ranking", "comparison")),
+            _any_of(_text(number) for number, _ in numbers_in(query) if number.isdigit()),
+        ),
+        _option("show", _some_of([_names([name]) for name in columns])),
+        _option("via", _text(json.dumps(joins, ensure_ascii=False)) if joins else "", needed=True),
     ]
-    kind = _names([*[*schema.classes][:200], *links.fields])
-    return {"look_up": f'"found = look_up(context, " {kind} {" ".join(options)} ")\\nprint(found)"'}
+    moves = {"look_up": f'"found = look_up(context, " {_names(kinds[:200])} {" ".join(options)} ")\\nprint(found)"'}
+    return moves | ({} if is_first else _calls(["describe_entity", "search_by_label"], _STRING))
 
 
-def _term_moves(links: Links) -> dict[str, str]:
-    term = _names(label for _, label in links.values)
-    calls = {name: term for name in ("describe_entity", "subclasses", "superclasses", "instances") if term}
-    return {
-        name: f'"print({name}(context, " {value} "))"' for name, value in (calls | {"search_by_label": _STRING}).items()
-    }
+def _calls(helpers: Iterable[str], argument: str) -> dict[str, str]:
+    return {name: f'"print({name}(context, " {argument} "))"' for name in helpers if argument}
 
 
-def _moves(material: Material, query: str) -> dict[str, str]:
-    "A rule for each helper's call, if the material has such rules."
+def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
+    "A rule for each helper's call, the main one first, if the material has such rules."
     links = links_of(material, query)
     if material.kind == "table" and len(getattr(material.value, "columns", ())):
-        return _table_moves(material.value, links, query)
+        return _table_moves(material.value, links, query, is_first)
     if (graph := graph_of_instances(material)) is not None:
-        return _graph_moves(graph, links, query)
-    return _term_moves(links) if material.kind == "ontology" else {}
+        return _graph_moves(graph, links, query, is_first)
+    if material.kind != "ontology" or not is_first:
+        return {}
+    terms = _names(label for _, label in links.values)
+    return _calls(["search_by_label"], _STRING) | _calls(
+        ["describe_entity", "subclasses", "superclasses", "instances"], terms
+    )
 
 # %% ../../nbs/api/strategy/grammar.ipynb #8014d857
 def _other_than(cells: set[str]) -> str:
@@ -153,21 +158,40 @@ def _other_than(cells: set[str]) -> str:
     follows = {first: _other_than({cell[1:] for cell in cells if cell[0] == first}) for first in firsts}
     return _any_of([departs, *(f"{_text(first)} {rest}" for first, rest in follows.items() if rest)])
 
-# %% ../../nbs/api/strategy/grammar.ipynb #b74237b9
+# %% ../../nbs/api/strategy/grammar.ipynb #ca0075f0
+def _answers(question: Question, run: Run) -> str:
+    "A rule for the replies that end the run."
+    blocks = run.iterations[-1].code_blocks if run.iterations else []
+    is_long = (
+        blocks
+        and blocks[-1].code.startswith("found =")
+        and re.match(r"([3-9]|[\d,]{2,}) results", blocks[-1].result.stdout)
+    )
+    wants_list = not (
+        _asked(question.query, "count", "yes or no", "total", "average") and not asks_for("each", question.query)
+    )
+    if is_long and wants_list and not question.finishing:
+        return '"FINAL(found.answer)"'
+    return '"FINAL(" .*' if asks_for("yes or no", question.query) else f'"FINAL(" {_other_than({"No)", "Yes)"})}'
+
+# %% ../../nbs/api/strategy/grammar.ipynb #8d3f4522
 def valid_moves(question: Question, run: Run, turns_left: int) -> str | None:
     "The grammar of the next reply, or None if it may be anything."
-    final, materials = '"FINAL(" .*', [*question.materials.values()]
-    if not turns_left or (run.iterations and is_repeat(run)):
-        return f'root ::= {final} | "```repl\\nFINAL(" .*'
+    answer = _answers(question, run)
+    if not turns_left or (run.iterations and is_repeat(run)) or answer == '"FINAL(found.answer)"':
+        return f"root ::= {answer}"
     blocks = [block for turn in run.iterations for block in turn.code_blocks]
     failed = {
         block.code.strip().rstrip(")\"' ")[:150] for block in blocks if block.result.outcome not in ("ok", "skipped")
     }
-    if blocks and failed and blocks[-1].result.outcome != "ok":
-        return f'root ::= {final} | "```repl\\n" {_other_than(failed)}' if _other_than(failed) else None
-    is_plain = len(materials) == 1 and "context" in question.materials and not (question.earlier or run.iterations)
-    if not (is_plain and all(function in materials[0].helpers for function in question.functions.values())):
-        return None
-    moves = _moves(materials[0], question.query)
-    allowed = _any_of(rule for name, rule in moves.items() if name in (*question.functions, "context"))
-    return f'root ::= "```repl\\n" {allowed} "\\n```"' if allowed and next(iter(moves)) in question.functions else None
+    context = question.materials.get("context") if len(question.materials) == 1 and not question.earlier else None
+    is_plain = context and all(function in context.helpers for function in question.functions.values())
+    moves = _moves(context, question.query, is_first=not blocks) if context and is_plain else {}
+    if next(iter(moves), None) in question.functions:
+        offered = [name for name in moves if name in (*question.functions, "context")]
+        usable = [
+            name for name in offered if not any(re.match(rf"(found = |print\(){name}\W", code) for code in failed)
+        ]
+        cell = _any_of(moves[name] for name in usable)
+        return "root ::= " + _any_of([*[f'"```repl\\n" {cell} "\\n```"'] * bool(cell), *[answer] * bool(blocks)])
+    return f'root ::= {answer} | "```repl\\n" {_other_than(failed)}' if failed and _other_than(failed) else None

@@ -4,11 +4,11 @@
 
 # %% auto #0
 __all__ = ['HELPERS', 'ADVANCED', 'ENDPOINT_HELPERS', 'Endpoint', 'Entity', 'Link', 'Ontology', 'as_ontology', 'describe_entity',
-           'find_path', 'instances', 'load_ontology', 'mentions', 'neighbours', 'properties_of', 'related',
+           'find_path', 'instances', 'load_ontology', 'look_up', 'mentions', 'neighbours', 'properties_of', 'related',
            'search_by_label', 'sparql', 'sparql_endpoint', 'subclasses', 'superclasses', 'Flaw', 'example_queries',
            'validate']
 
-# %% ../../../nbs/api/helpers/ontology/index.ipynb #81de9be3
+# %% ../../../nbs/api/helpers/ontology/index.ipynb #9c39fbd7
 from collections.abc import Callable
 from typing import Any
 
@@ -22,6 +22,7 @@ from .flaws import Flaw
 from .hierarchy import instances, properties_of, subclasses, superclasses
 from .links import Link, find_path, neighbours, related
 from .loading import as_ontology, load_ontology
+from .lookup import look_up
 from .query import sparql, sparql_endpoint
 from .search import search_by_label
 from .validation import validate
@@ -29,13 +30,14 @@ from .validation import validate
 _all_ = [
     "Endpoint",
     "Entity", "Link", "Ontology", "as_ontology", "describe_entity", "find_path", "instances", "load_ontology",
-    "mentions", "neighbours", "properties_of", "related", "search_by_label", "sparql", "sparql_endpoint",
+    "look_up", "mentions", "neighbours", "properties_of", "related", "search_by_label", "sparql", "sparql_endpoint",
     "subclasses", "superclasses",
     "Flaw", "example_queries", "validate",
 ]  # fmt: skip
 
-# %% ../../../nbs/api/helpers/ontology/index.ipynb #b3635ec1
+# %% ../../../nbs/api/helpers/ontology/index.ipynb #abc81688
 HELPERS: tuple[Callable[..., Any], ...] = (
+    look_up,
     search_by_label,
     describe_entity,
     subclasses,
@@ -51,6 +53,7 @@ HELPERS: tuple[Callable[..., Any], ...] = (
 )
 ADVANCED: tuple[Callable[..., Any], ...] = (properties_of, find_path, neighbours, example_queries, validate)
 ENDPOINT_HELPERS = (
+    look_up,
     search_by_label,
     describe_entity,
     subclasses,
