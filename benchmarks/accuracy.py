@@ -3,6 +3,7 @@
     uv run python benchmarks/accuracy.py DATA lookup rlm plain bm25:1000
     uv run python benchmarks/accuracy.py DATA labelling rlm plain bm25:1000 --seed 2
     uv run python benchmarks/accuracy.py DATA ck25 rlm plain bm25:1000
+    uv run python benchmarks/accuracy.py DATA wtq rlm
     uv run --with rlms==0.1.3 python benchmarks/accuracy.py DATA peer rlm rlms
 
 DATA is a folder with the public files that nbs/guides/accuracy.ipynb lists. Even seeds are for reporting;
@@ -67,7 +68,20 @@ def ck25_task(folder: Path) -> Task:
         return jsonl_task(questions)
 
 
+def wtq_task(folder: Path) -> Task:
+    "One WikiTableQuestions question from each table. Odd seeds draw on one half of the tables, even seeds on the other."
+    by_table: dict[str, list[Sample]] = {}
+    for sample in jsonl_task(folder / "questions.jsonl").samples(None, None, 0):
+        by_table.setdefault(str(sample.context), []).append(sample)
+    tables = [by_table[name] for name in sorted(by_table)]
+    return Task(
+        "WTQ", lambda length, seed: [one[seed // 2 % len(one)] for one in tables[1 - seed % 2 :: 2]], count=None
+    )
+
+
 def tasks_of(suite: str, data: Path) -> list[Task]:
+    if suite == "wtq":
+        return [wtq_task(data / "wtq")]
     if suite == "ck25":
         return [ck25_task(data / "ck25")]
     if suite == "labelling":
@@ -113,7 +127,7 @@ def rlms(trial: Trial, logs: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("suite", choices=["lookup", "labelling", "ck25", "peer"])
+    parser.add_argument("suite", choices=["lookup", "labelling", "ck25", "wtq", "peer"])
     parser.add_argument("methods", nargs="+")
     parser.add_argument("--model", default="local", help="another local:NAME")
     parser.add_argument("--seed", type=int, default=0)

@@ -57,6 +57,7 @@ website:
         - api/helpers/ontology/loading.ipynb
         - api/helpers/ontology/describe.ipynb
         - api/helpers/ontology/hierarchy.ipynb
+        - api/helpers/ontology/lookup.ipynb
         - api/helpers/ontology/citations.ipynb
         - api/helpers/ontology/search.ipynb
         - api/helpers/ontology/query.ipynb
@@ -139,6 +140,7 @@ website:
         - section: report
           contents:
           - api/analysis/report/filters.ipynb
+          - api/analysis/report/released.ipynb
           - api/analysis/report/rendering.ipynb
           - api/analysis/report/turns.ipynb
           - api/analysis/report/view.ipynb
@@ -151,6 +153,7 @@ website:
         - api/engine/requirements.ipynb
         - api/engine/run_state.ipynb
         - api/engine/strategy_calls.ipynb
+        - api/engine/support.ipynb
         - api/engine/tree.ipynb
       - section: experiments
         contents:
@@ -166,8 +169,14 @@ website:
       - section: helpers
         contents:
         - api/helpers/classify.ipynb
+        - api/helpers/embeddings.ipynb
         - api/helpers/hits.ipynb
+        - api/helpers/meaning.ipynb
+        - api/helpers/mentions.ipynb
+        - api/helpers/numbers.ipynb
         - api/helpers/picture.ipynb
+        - api/helpers/table_hints.ipynb
+        - api/helpers/tables.ipynb
         - api/helpers/tally.ipynb
         - section: ontology
           contents:
@@ -178,11 +187,14 @@ website:
           - api/helpers/ontology/guard.ipynb
           - api/helpers/ontology/hints.ipynb
           - api/helpers/ontology/inference.ipynb
+          - api/helpers/ontology/joins.ipynb
+          - api/helpers/ontology/lookup_query.ipynb
           - api/helpers/ontology/markup.ipynb
           - api/helpers/ontology/names.ipynb
           - api/helpers/ontology/obo.ipynb
           - api/helpers/ontology/overview.ipynb
           - api/helpers/ontology/reasoners.ipynb
+          - api/helpers/ontology/schema.ipynb
           - api/helpers/ontology/shapes.ipynb
           - api/helpers/ontology/store.ipynb
           - api/helpers/ontology/survey.ipynb
@@ -208,6 +220,7 @@ website:
       - section: material
         contents:
         - api/material/fingerprint.ipynb
+        - api/material/links.ipynb
         - api/material/overviews.ipynb
       - section: models
         contents:
@@ -260,8 +273,10 @@ website:
       - section: strategy
         contents:
         - api/strategy/compaction.ipynb
+        - api/strategy/cues.ipynb
         - api/strategy/feedback.ipynb
         - api/strategy/follow_up.ipynb
+        - api/strategy/grammar.ipynb
         - api/strategy/opening.ipynb
         - api/strategy/record.ipynb
         - api/strategy/released.ipynb

@@ -19,7 +19,9 @@ from typing import Any
 _CLOSING_TAG = re.compile(r"""(?<![`'"( ])</think>|^ *</think>|</think>(?= *$)""", re.MULTILINE)
 
 
-def split_thinking(text: str) -> tuple[str, str]:
+def split_thinking(
+    text: str,  # A reply
+) -> tuple[str, str]:
     "The thinking with which `text` starts, closed or not, and the rest."
     if match := re.match(r"\s*<(think|thinking)>(.*?)(?:</\1>\s*|\Z)", text, re.DOTALL):
         return match[2].strip(), text[match.end() :]

@@ -115,7 +115,8 @@ def test_plain_pandas_is_answered_with_the_nearest_names():
         assert "The nearest: 'Height'" in repl.execute("context['height_m'].max()").stderr
         assert "The nearest: 'Ben Vane'" in repl.execute("len(context[context['Peak'] == 'Ben vain'])").stderr
         assert (
-            repl.execute("numbers(context['Height']).sum() + len(context[context['Peak'] == 'Ben Vane'])").stderr == ""
+            repl.execute("as_numbers(context['Height']).sum() + len(context[context['Peak'] == 'Ben Vane'])").stderr
+            == ""
         )
 
 

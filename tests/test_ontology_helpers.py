@@ -170,7 +170,7 @@ def test_only_a_large_model_is_told_of_the_advanced_helpers(turtle):
 
 def test_worked_examples_suit_classes_or_instances(turtle):
     classes, instances = turtle(":Kite rdfs:subClassOf :Toy ."), turtle(":a a :Kite . :b a :Kite . :c a :Kite .")
-    assert ["[individual]" in told(ont, small=True) for ont in (classes, instances, instances.graph)] == [0, 1, 1]
+    assert ["look_up(" in told(ont, small=True) for ont in (classes, instances, instances.graph)] == [0, 1, 1]
 
 
 SKY = Path(__file__).parents[1] / "logs/examples/inputs/sky.ttl"

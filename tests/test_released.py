@@ -3,23 +3,23 @@
 import inspect
 import json
 import shutil
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+import pytest
 import typer.main
 from support import cell
 
-from rlm_lit import RLM
-from rlm_lit.analysis import load_runs
+from rlm_lit import RLM, Strategy
+from rlm_lit.analysis import load_runs, replay
 from rlm_lit.cli import app
 from rlm_lit.compat import MOVED
 from rlm_lit.experiments import Sweep, jsonl_task
+from rlm_lit.models import scripted
 
 RELEASED = Path(__file__).parent / "data/released"
-REMOVED = {
-    "rlm_lit.turn": ["Referee", "Verdict"],
-    "rlm_lit.models.dispatcher": ["reserve", "worst_case"],
-}  # machinery that no program could use by itself
+REMOVED = {"rlm_lit.turn": ["Referee", "Verdict"]}  # machinery that no program could use by itself
 
 
 def frozen(name):
@@ -85,3 +85,20 @@ def test_the_old_prompt_functions_give_what_is_sent():
     rlm = RLM(lambda messages: cell("FINAL(1)"), strategy="small")
     sent = rlm.run("Why?", "vega deneb").messages(1)
     assert opening(rlm.setup.load("vega deneb", None, True), Briefing("Why?", small=True)) == sent
+
+
+def test_a_newer_helper_does_not_displace_an_old_log_s_variable():
+    script = scripted(cell("tally = 4"), cell("FINAL(tally)"))
+    run = RLM(script, strategy=Strategy(without=["tally"])).run("How many?", "vega")
+    del run.metadata["strategy"]
+    assert replay(run, "vega").matches
+
+
+def test_trials_of_an_earlier_default_strategy_are_shown_and_then_run_again(tmp_path, monkeypatch):
+    sweep = partial(Sweep, jsonl_task(RELEASED / "task.jsonl"), "rlm", scripted(cell("FINAL(2)")), out=tmp_path)
+    sweep().run(progress=False)
+    monkeypatch.setattr("rlm_lit.strategy.record.REVISION", 0)
+    with pytest.warns(UserWarning, match="2 trials ran with an earlier default strategy"):
+        assert sorted(sweep().results().trials.score) == [0, 1]
+    sweep().run(progress=False)
+    assert len(load_runs(tmp_path)) == 4

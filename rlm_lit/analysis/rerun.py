@@ -43,6 +43,7 @@ from ..repl.setup import Functions, Sandbox, by_name
 from ..repl.worker.refusals import REFUSED
 from ..strategy import Answer, Strategy
 from ..strategy.choose import StrategyLike, as_strategy
+from ..strategy.follow_up import cells_of
 from ..strategy.record import strategy_sha256
 from ..utils.keys import redact
 from ..utils.strings import counted
@@ -96,6 +97,10 @@ def _prepare(
     rlm.instructions = about.get("instructions") if rlm.instructions is None else rlm.instructions
     values = with_logged_endpoints(run, {"context": context, **(variables or {})}, offline)
     contents = setup.load(values.pop("context"), values, strategy=strategy)
+    assigned = {
+        name for block in cells_of([run]) for name in block.result.locals
+    }  # a newer helper must not displace these
+    contents = replace(contents, helpers={name: one for name, one in contents.helpers.items() if name not in assigned})
     changed = [*changes(run, contents)]
     requirements = Requirements(contents.materials, output_type, bool(about.get("cite") and contents.materials))
     request = RunRequest(run.query, contents, requirements, about["seed"], section(about, "tags"))

@@ -15,6 +15,7 @@ from .methods import Direct, Recursive
 from .passages import as_text
 from .results import as_lines, shown
 from .trial import TrialSpec
+from ..models.meter import Meter, worst_case
 from ..models.model import estimate_usage
 from ..records import Run, Usage
 from ..utils.strings import estimate_tokens
@@ -27,8 +28,11 @@ def _guess(spec: TrialSpec, needs_reading: bool) -> tuple[str, Usage | None, flo
     "A basis, the likely use, and the most dollars."
     model, cap = spec.model, spec.limits.max_cost
     if isinstance(spec.method, Direct):
-        prompt = estimate_usage([{"role": "user", "content": f"{spec.instructions or ''}{spec.method.prompt(spec)}"}])
-        most = model.priced(replace(prompt, output_tokens=model.max_output_tokens)).cost
+        messages = [{"role": "user", "content": f"{spec.instructions or ''}{spec.method.prompt(spec)}"}]
+        prompt, most = (
+            estimate_usage(messages),
+            worst_case(model, Meter(model).most_tokens(messages), model.max_output_tokens).cost,
+        )
         return "prompt", model.priced(replace(prompt, output_tokens=100)), most and min(most, cap or most)
     if not isinstance(spec.method, Recursive):
         return "unknown", None, None

@@ -17,6 +17,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ..utils.console import say
+
 # %% ../../nbs/api/helpers/embeddings.ipynb #318ed87c
 MODEL, _WEIGHTS = "Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"
 _one_at_a_time = threading.Lock()
@@ -26,8 +28,6 @@ _one_at_a_time = threading.Lock()
 def _model() -> Any:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
     from huggingface_hub.utils.tqdm import disable_progress_bars
-
-    from rlm_lit.utils.console import say
 
     try:
         if not (is_here := isinstance(try_to_load_from_cache(MODEL, _WEIGHTS), str)):
@@ -59,6 +59,8 @@ def _vectors(model: Any, texts: Sequence[str]) -> dict[str, bytes]:
     with suppress(OSError, sqlite3.Error, Timeout), Cache(folder, timeout=2, size_limit=2**28) as kept:
         vectors = {text: vector for text, key in keys.items() if len(vector := kept.get(key, b"")) == 384 * 4}
     if new := [text for text in keys if text not in vectors]:
+        if len(new) > 1000:
+            say(f"Embedding {len(new):,} texts for search by meaning. They are cached for the next time.")
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             vectors |= zip(new, pool.map(embed, new), strict=True)
         with suppress(OSError, sqlite3.Error, Timeout), Cache(folder, timeout=2) as kept, kept.transact():

@@ -10,12 +10,10 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from typing import TypeVar
 
-from .embeddings import similarities
-
 # %% ../../nbs/api/helpers/meaning.ipynb #1282f7ad
 Scorer = Callable[[str, Sequence[str]], list[float] | None]
-scorer: Scorer = similarities
-MOST_TEXTS = 20_000
+scorer: Scorer | None = None  # None: the model, in this process
+MOST_TEXTS = 10_000  # more would take minutes to embed
 WORDS_ONLY = "Search by meaning is off, so only the words were looked for."
 
 
@@ -23,7 +21,9 @@ def nearest(query: str, texts: Sequence[str], least: float = 0.25, most: int = 1
     "The places in `texts` of those with a similarity of `least` or more, best first. None if that cannot be told."
     if not texts:
         return []
-    if len(texts) > MOST_TEXTS or (scores := scorer(query, texts)) is None:
+    from rlm_lit.helpers.embeddings import similarities
+
+    if len(texts) > MOST_TEXTS or (scores := (scorer or similarities)(query, texts)) is None:
         return None
     return [at for at in sorted(range(len(texts)), key=lambda at: -scores[at])[:most] if scores[at] >= least]
 

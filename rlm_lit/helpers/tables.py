@@ -14,7 +14,7 @@ from typing import Any
 
 from ..errors import InputError
 from .listing import Listing, scaled
-from .numbers import holds_dates, number_in, numbers, sortable
+from .numbers import as_numbers, holds_dates, number_in, sortable
 from .table_hints import no_such_column, no_such_value
 from ..utils.strings import shorten
 
@@ -40,7 +40,7 @@ def _equal(column: Any, value: object) -> Any:
         return whole
     words = r"\W*".join(map(re.escape, re.findall(r"\w+", text))) or re.escape(text)
     within = cells.astype(object).str.contains(rf"(?<!\w){words}(?!\w)", na=False)
-    return within if within.any() or not isinstance(value, int | float) else numbers(column) == value
+    return within if within.any() or not isinstance(value, int | float) else as_numbers(column) == value
 
 
 def _passing(table: Any, where: Sequence[Any], notes: list[str]) -> Any:
@@ -111,7 +111,7 @@ class Rows(Listing[dict[str, Any]]):
 
 
 def _text(value: object) -> str:
-    text = f"{round(value, 4):.15g}" if isinstance(value, float) else " ".join(str(value).split())
+    text = f"{value:.12g}" if isinstance(value, float) else " ".join(str(value).split())
     return "" if text in ("nan", "None", "<NA>", "NaT") else shorten(text.removesuffix(" 00:00:00"), scaled(100))
 
 # %% ../../nbs/api/helpers/tables.ipynb #61ba6615
@@ -143,7 +143,7 @@ def find_rows(
         rows = rows[values == (values.min() if highest is None else values.max())]
     for word, name in {"Total": total, "Average": average}.items():
         if name is not None and len(rows):
-            values = _measured(numbers(_column(rows, name)))
+            values = _measured(as_numbers(_column(rows, name)))
             notes.append(f"{word} of {name}: {_text(float(values.sum() if word == 'Total' else values.mean()))}")
     found = Rows(rows.to_dict("records"), "row", shown=2 if show is None else 12)
     found.show = None if show is None else _column(table, show).name
@@ -172,7 +172,7 @@ def _measured(values: Any) -> Any:
 def _grouped(rows: Any, groups: Any, total: str | None, average: str | None, notes: list[str]) -> Rows:
     heading, values = "rows", groups.value_counts()
     if (name := total or average) and len(rows):
-        by_group = _measured(numbers(_column(rows, name))).groupby(groups)
+        by_group = _measured(as_numbers(_column(rows, name))).groupby(groups)
         heading, values = f"{'total' if total else 'average'} {name}", by_group.sum() if total else by_group.mean()
     values = values.sort_values(ascending=False, kind="stable")
     found = Rows(
@@ -186,6 +186,6 @@ def _grouped(rows: Any, groups: Any, total: str | None, average: str | None, not
 def _differences(rows: Any, show: Any) -> list[str]:
     "Two rows are mostly fetched to be compared."
     columns = [column for name, column in rows.items() if show in (None, name)] if len(rows) == 2 else []
-    gaps = {column.name: abs(numbers(column).diff().iloc[1]) for column in columns if not holds_dates(column)}
+    gaps = {column.name: abs(as_numbers(column).diff().iloc[1]) for column in columns if not holds_dates(column)}
     said = "; ".join(f"{_text(name)} {_text(float(gap))}" for name, gap in gaps.items() if gap > 0)
     return [f"Difference: {shorten(said, scaled(150))}"] if said else []

@@ -15,7 +15,7 @@ from typing import Any
 from ..errors import InputError
 from ..helpers.classify import classify
 from ..helpers.files import extract_file, extract_page, list_files
-from ..helpers.numbers import numbers
+from ..helpers.numbers import as_numbers
 from ..helpers.tables import find_rows
 from ..helpers.tally import are_records, tally
 from ..helpers.text import chunks, search
@@ -74,7 +74,7 @@ def _read_paths(paths: list[Path], source: str) -> object:
     return read_files(entries, skipped, source)
 
 # %% ../../nbs/api/material/load.ipynb #e3faa182
-_FOR_TABLES, _FOR_LINES = (find_rows, numbers), (search, tally, classify, chunks)
+_FOR_TABLES, _FOR_LINES = (find_rows, as_numbers), (search, tally, classify, chunks)
 
 
 def _text_material(text: str | TextFile, room: int) -> Material:
@@ -148,7 +148,7 @@ def _material(value: Any, room: int) -> Material:
             None,
             overviews.table_shape(value, room),
             _FOR_TABLES,
-            (numbers,),
+            (as_numbers,),
         )
     is_collection = isinstance(value, list | tuple | dict)
     as_json = json_sha256(value) if is_collection else None
@@ -159,7 +159,7 @@ def _material(value: Any, room: int) -> Material:
         )
     if isinstance(value, dict) and value and all(is_instance(item, "pandas", "DataFrame") for item in value.values()):
         return Material(
-            value, "object", len(value), sha256, None, overviews.tables_shape(value, room), _FOR_TABLES, (numbers,)
+            value, "object", len(value), sha256, None, overviews.tables_shape(value, room), _FOR_TABLES, (as_numbers,)
         )
     shape = overviews.data_shape(value, room)
     helpers: Helpers = (search, chunks) if is_collection else ()

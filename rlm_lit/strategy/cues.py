@@ -37,8 +37,8 @@ def asks_for(cue: str, query: str) -> bool:
 _SPELT = "zero one two three four five six seven eight nine ten".split()  # noqa: SIM905
 _NUMBER = rf"(?i)(?<![\d.:/-])(0|[1-9]\d*(,\d{{3}})*)(\.\d+)?(?![:/-]?\d)|\b({'|'.join(_SPELT)})\b"
 _SIGNS = {
-    "<=": r"(at most|up to|(no|not) (more than|exceed\w*))[^\d]*#|# \w* ?or (less|fewer|under|earlier)",
-    ">=": r"(at least|since|no less than)[^\d]*#|# \w* ?or (more|over|above|later)",
+    "<=": r"(at most|up to|no more than) \W?#|not exceed[^\d]*#|# \w* ?or (less|fewer|under|earlier)",
+    ">=": r"(at least|since|no less than) \W?#|# \w* ?or (more|over|above|later)",
     "<": r"((less|fewer|lower|smaller|shorter|lighter|cheaper|earlier)[\w ]* than|under|below|before|prior to) \W?#",
     ">": r"(than|over|above|after|exceed\w*) \W?#",
 }

@@ -172,7 +172,11 @@ def _answers(question: Question, run: Run) -> str:
     )
     if is_long and wants_list and not question.finishing:
         return '"FINAL(found.answer)"'
-    return '"FINAL(" .*' if asks_for("yes or no", question.query) else f'"FINAL(" {_other_than({"No)", "Yes)"})}'
+    return (
+        '"FINAL(" .*'
+        if asks_for("yes or no", question.query)
+        else f'"FINAL(" {_other_than({"No)", "No,", "Yes)", "Yes,"})}'
+    )
 
 # %% ../../nbs/api/strategy/grammar.ipynb #8d3f4522
 def valid_moves(question: Question, run: Run, turns_left: int) -> str | None:

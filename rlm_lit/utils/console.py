@@ -18,15 +18,15 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 # %% ../../nbs/api/utils/console.ipynb #42ae80ab
-def clean(value: object, limit: int | None = None) -> str:
-    "`value` as text with no key or control code, cut in the middle if it is longer than `limit`. None gives no text."
-    text = "" if value is None else redact(str(value))
-    return printable(clip(text, limit) if limit else text)
+def clean(text: object, limit: int | None = None) -> str:
+    "`text` with no key or control code, cut in the middle if it is longer than `limit`. None gives no text."
+    safe = "" if text is None else redact(str(text))
+    return printable(clip(safe, limit) if limit else safe)
 
 
-def one_line(value: object, limit: int = 140) -> str:
-    "The start of `value` on one line, cleaned."
-    return shorten(" ".join(clean(value, limit * 8).split()), limit)
+def one_line(text: object, limit: int = 140) -> str:
+    "The start of `text` on one line, cleaned."
+    return shorten(" ".join(clean(text, limit * 8).split()), limit)
 
 # %% ../../nbs/api/utils/console.ipynb #181dacb6
 def console() -> "Console":

@@ -44,7 +44,7 @@ class Found(Listing[dict[str, Any]]):
 
 def _plain(schema: Schema, node: Node) -> Any:
     if isinstance(node, Literal) and NUMBER.fullmatch(node.value) and not node.value.startswith(("+", "00")):
-        number = round(float(node.value), 6)
+        number = float(f"{float(node.value):.15g}")
         return int(number) if number.is_integer() and abs(number) < 2**53 else number
     if isinstance(node, NamedNode):
         return schema.label(node)

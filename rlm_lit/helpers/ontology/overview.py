@@ -94,10 +94,12 @@ def used_properties(ont: TripleStore, kind: NamedNode) -> list[NamedNode]:
 
 # %% ../../../nbs/api/helpers/ontology/overview.ipynb #03ac01d9
 def is_mostly_instances(ont: TripleStore) -> bool:
-    "Whether instances far outnumber the classes and concepts."
+    "Whether instances outnumber the classes, their parents, the properties and the concepts."
     sizes = _counts(ont, "?thing a ?term")
     concepts = sizes.pop(CONCEPT, 0)
-    return sizes.total() > (len(sizes) + concepts + ont.predicates.get(SUBCLASS_OF, 0))
+    kinds = "VALUES ?kind { owl:Class rdfs:Class rdf:Property owl:ObjectProperty owl:DatatypeProperty } ?term a ?kind"
+    declared = _counts(ont, kinds).keys() | sizes.keys()
+    return sizes.total() > (len(declared) + concepts + ont.predicates.get(SUBCLASS_OF, 0))
 
 # %% ../../../nbs/api/helpers/ontology/overview.ipynb #cdccc40a
 def prefix_lines(ont: TripleStore, terms: Iterable[NamedNode]) -> list[str]:

@@ -131,7 +131,7 @@ def _descriptions(ont: Ontology) -> list[tuple[str, str]]:
 
 def _by_meaning(ont: Ontology, text: str) -> list[Entity] | None:
     "The terms that come nearest to `text`, or None if that cannot be told."
-    if meaning.nearest(text, [text]) is None:
+    if len(ont.names.definitions.iris) > meaning.MOST_TEXTS or meaning.nearest(text, [text]) is None:
         return None
     described = _descriptions(ont)
     near = meaning.nearest(text, [description for _, description in described], least=0.35, most=12)

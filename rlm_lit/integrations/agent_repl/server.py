@@ -109,7 +109,9 @@ class Server:
 # %% ../../../nbs/api/integrations/agent_repl/server.ipynb #f20d7ec4
 def _open(settings: dict[str, Any]) -> tuple[Conversation, str]:
     rlm = RLM(
-        *configure(settings["model"] or settings["sub_model"], settings["sub_model"], *settings["model_settings"]),
+        *configure(
+            settings["model"] or settings["sub_model"], settings["sub_model"], *settings.get("model_settings", ({}, {}))
+        ),
         limits=Limits(**settings["limits"]),
         logger=RLMLogger(settings["log_dir"]) if settings["log_dir"] else None,
         sandbox=settings["sandbox"],

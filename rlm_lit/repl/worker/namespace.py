@@ -18,6 +18,7 @@ from itertools import islice
 from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
+from ...helpers.listing import printing
 from ...helpers.table_hints import table_hints
 from ..values import as_answer, describe
 from .refusals import explain_refusal
@@ -128,7 +129,7 @@ class Namespace:
                 error, notes = explain(raised), explain_refusal(raised, self.shut)
         notes += self.restore()
         with suppress(Exception):  # a hint is never worth a cell
-            notes += [] if self.answer else islice(table_hints(code, self.names, missing_key), 2)
+            notes += [] if self.answer or printing.plain else islice(table_hints(code, self.names, missing_key), 2)
         changed = {
             name: about
             for name, about in self.variables().items()
