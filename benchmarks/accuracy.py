@@ -69,7 +69,7 @@ def ck25_task(folder: Path) -> Task:
 
 
 def wtq_task(folder: Path) -> Task:
-    "One WikiTableQuestions question from each table. Odd seeds draw on one half of the tables, even seeds on the other."
+    "One WikiTableQuestions question a table. Odd seeds draw on one half of the tables, and even seeds on the other."
     by_table: dict[str, list[Sample]] = {}
     for sample in jsonl_task(folder / "questions.jsonl").samples(None, None, 0):
         by_table.setdefault(str(sample.context), []).append(sample)
