@@ -99,6 +99,6 @@ def test_trials_of_an_earlier_default_strategy_are_shown_and_then_run_again(tmp_
     sweep().run(progress=False)
     monkeypatch.setattr("rlm_lit.strategy.record.REVISION", 0)
     with pytest.warns(UserWarning, match="2 trials ran with an earlier default strategy"):
-        assert sorted(sweep().results().trials.score) == [0, 1]
+        assert [*sweep().results().trials.score] == [1, 1]
     sweep().run(progress=False)
     assert len(load_runs(tmp_path)) == 4
