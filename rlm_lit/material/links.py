@@ -152,6 +152,7 @@ def _term_links(ont: Any, query: str) -> Links:
     return Links([f"Terms in the question: {found}"] * bool(found), (), values)
 
 # %% ../../nbs/api/material/links.ipynb #42934042
+@lru_cache(2)
 def graph_of_instances(material: Material) -> Any:
     "The material as an `Ontology`, if it is a graph that is mostly data."
     if material.kind != "ontology":
