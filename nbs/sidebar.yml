@@ -79,6 +79,7 @@ website:
         - api/analysis/rerun.ipynb
         - api/analysis/notebook.ipynb
         - api/analysis/prov.ipynb
+        - api/analysis/labels.ipynb
       - section: analysis.report
         href: api/analysis/report/index.ipynb
         contents:

@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['load_runs', 'tables', 'plot_run', 'plot_runs', 'diagnose', 'coverage', 'replay', 'resume', 'fork', 'to_html',
-           'compare', 'write_index', 'to_notebook', 'to_prov']
+           'compare', 'write_index', 'to_notebook', 'to_prov', 'label', 'labels_of', 'score_of', 'scans_of']
 
 # %% ../../nbs/api/analysis/index.ipynb #c1f270ae
 from .coverage import coverage
 from .diagnose import diagnose
+from .labels import label, labels_of, scans_of, score_of
 from .load import load_runs
 from .notebook import to_notebook
 from .plots import plot_run, plot_runs
@@ -20,4 +21,5 @@ from .tables import tables
 _all_ = [
     "load_runs", "tables", "plot_run", "plot_runs", "diagnose", "coverage", "replay", "resume", "fork",
     "to_html", "compare", "write_index", "to_notebook", "to_prov",
+    "label", "labels_of", "score_of", "scans_of",
 ]  # fmt: skip
