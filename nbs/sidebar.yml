@@ -284,6 +284,7 @@ website:
       - section: utils
         href: api/utils/index.ipynb
         contents:
+        - api/utils/cache.ipynb
         - api/utils/code_hash.ipynb
         - api/utils/console.ipynb
         - api/utils/imports.ipynb

@@ -14,9 +14,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any
 
+from ..utils.cache import cache_folder
 from ..utils.console import say
 
 # %% ../../nbs/api/helpers/embeddings.ipynb #318ed87c
@@ -48,16 +48,19 @@ def _model() -> Any:
 # %% ../../nbs/api/helpers/embeddings.ipynb #9390d9c1
 def _vectors(model: Any, texts: Sequence[str]) -> dict[str, bytes]:
     from diskcache import Cache, Timeout
-    from platformdirs import user_cache_path
 
     def embed(text: str) -> bytes:
         return bytes(next(model.embed(text.encode(errors="replace").decode())).astype("float32").tobytes())
 
-    folder = Path(os.environ.get("RLM_LIT_CACHE") or user_cache_path("rlm_lit"), "embeddings")
+    def signed(text: str, vector: bytes) -> bytes:
+        return hashlib.sha256(keys[text] + vector).digest() + vector  # SQLite does not notice a damaged value
+
+    folder = cache_folder("embeddings")
     keys = {text: hashlib.sha256(f"{MODEL} {text}".encode(errors="replace")).digest() for text in texts}
     vectors: dict[str, bytes] = {}
     with suppress(OSError, sqlite3.Error, Timeout), Cache(folder, timeout=2, size_limit=2**28) as kept:
-        vectors = {text: vector for text, key in keys.items() if len(vector := kept.get(key, b"")) == 384 * 4}
+        found = {text: kept.get(key, b"") for text, key in keys.items()}
+        vectors = {text: entry[32:] for text, entry in found.items() if entry == signed(text, entry[32:])}
     if new := [text for text in keys if text not in vectors]:
         if len(new) > 1000:
             say(f"Embedding {len(new):,} texts for search by meaning. They are cached for the next time.")
@@ -65,7 +68,7 @@ def _vectors(model: Any, texts: Sequence[str]) -> dict[str, bytes]:
             vectors |= zip(new, pool.map(embed, new), strict=True)
         with suppress(OSError, sqlite3.Error, Timeout), Cache(folder, timeout=2) as kept, kept.transact():
             for text in new:
-                kept[keys[text]] = vectors[text]
+                kept[keys[text]] = signed(text, vectors[text])
     return vectors
 
 

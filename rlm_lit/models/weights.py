@@ -6,13 +6,12 @@
 __all__ = ['download', 'converted_path', 'gguf_path']
 
 # %% ../../nbs/api/models/weights.ipynb #4e37599b
-import os
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from ..errors import InputError, RLMError
+from ..utils.cache import cache_folder
 from ..utils.console import console, say
 
 # %% ../../nbs/api/models/weights.ipynb #0dff99ad
@@ -38,8 +37,7 @@ def download(repository: str, patterns: list[str]) -> Path:
 # %% ../../nbs/api/models/weights.ipynb #d147fea8
 def converted_path(repository: str) -> Path:
     "Where the conversion of `repository` is kept."
-    folder = Path(os.environ.get("RLM_LIT_CACHE") or user_cache_path("rlm_lit"))
-    return folder / f"{repository.rpartition('/')[2]}-Q4_0.gguf"
+    return cache_folder() / f"{repository.rpartition('/')[2]}-Q4_0.gguf"
 
 
 def _converted(repository: str) -> Path:
