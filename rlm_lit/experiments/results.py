@@ -15,10 +15,11 @@ from ..errors import InputError
 from .finished import outcome
 from .intervals import difference_interval, mean_interval
 from .plot import plot_lengths
-from .scorers import by_type
+from .scorers import SCORERS, by_type
 from .task import Sample
 from .trial import TrialSpec
 from ..records import Run, Usage
+from ..repl.values import decode, encode
 from ..utils.strings import printable
 
 if TYPE_CHECKING:
@@ -26,9 +27,11 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 # %% ../../nbs/api/experiments/results.ipynb #14c8e879
-def _score(answer: str, sample: Sample) -> float:
+def _score(run: Run, sample: Sample) -> float:
+    scorer, value = sample.scorer or by_type, decode(encode(run.value, str))  # as its log holds it
+    as_data = scorer in (by_type, *SCORERS.values()) and isinstance(value, list | tuple | set | dict)
     try:
-        score = float((sample.scorer or by_type)(answer, sample))
+        score = float(scorer(value if as_data else run.answer or "", sample))
     except Exception as error:
         raise InputError(
             f"The scorer of {sample.id} raised {error!r}. Mend it and rerun: the logs are kept."
@@ -44,7 +47,7 @@ def trial_row(spec: TrialSpec, sample: Sample, run: Run | None) -> dict[str, Any
     from rlm_lit.analysis.tables import run_seconds
 
     ending, run = outcome(run, spec), run or Run("", spec.query)
-    score = _score(run.answer or "", sample) if ending == "answered" else 0.0 if ending == "limit" else None
+    score = _score(run, sample) if ending == "answered" else 0.0 if ending == "limit" else None
     asked = {name: value for name, value in spec.tags.items() if name != "fingerprint"}
     answered = {
         "query": sample.query,

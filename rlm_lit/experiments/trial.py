@@ -88,7 +88,7 @@ class Trial:
 
     def run_rlm(
         self,
-        **options: Any,  # Arguments of `RLM`, such as `strategy` or `helpers`
+        **options: Any,  # Arguments of `RLM`, such as `strategy`; and `cite`, `output_type` or `variables`
     ) -> Run:
         "Answer with an `RLM`. Return the result as it is."
         import asyncio
@@ -96,12 +96,13 @@ class Trial:
         spec, logger = self._spec, RLMLogger(self._folder)
         if self._turn or self._recursive:
             raise InputError(_ONE_RUN)
+        asking = {name: options.pop(name) for name in ("cite", "output_type", "variables") if name in options}
         usual = {name: getattr(spec, name) for name in ("model", "sub_model", "instructions", "sandbox")}
         usual |= {} if "model" in options else {"strategy": default_strategy(spec.model)}  # the sweep has announced it
         rlm, self._recursive = RLM(**usual | options, limits=spec.limits, logger=logger), True
 
         async def until_stopped() -> Run:
-            running = asyncio.create_task(rlm.arun(spec.query, spec.context, tags=spec.tags, seed=spec.seed))
+            running = asyncio.create_task(rlm.arun(spec.query, spec.context, tags=spec.tags, seed=spec.seed, **asking))
             while not (running.done() or self._stop.is_set()):
                 await asyncio.wait([running], timeout=0.1)
             running.cancel()
