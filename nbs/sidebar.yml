@@ -48,6 +48,8 @@ website:
         href: api/helpers/text.ipynb
       - text: helpers.files
         href: api/helpers/files.ipynb
+      - text: helpers.sampling
+        href: api/helpers/sampling.ipynb
       - section: helpers.ontology
         href: api/helpers/ontology/index.ipynb
         contents:

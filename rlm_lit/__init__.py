@@ -81,6 +81,7 @@ PUBLIC_MODULES = (
     "rlm_lit.helpers",
     "rlm_lit.helpers.text",
     "rlm_lit.helpers.files",
+    "rlm_lit.helpers.sampling",
     "rlm_lit.helpers.ontology",
     "rlm_lit.readers",
     "rlm_lit.analysis",

@@ -30,7 +30,7 @@ class Limits:
     cell_seconds: float = 60  # One cell, without its waits for sub-calls and tools
     memory_mb: int | None = None  # One REPL; None is a third of the machine, which leaves room for the snapshot
     max_output_chars: int | None = None  # Of a cell's output shown to the model; None leaves it to the strategy
-    concurrency: int = 32  # Model calls in flight
+    concurrency: int = 128  # The most model calls in flight. The default starts at 32, and widens as calls succeed
 
     def __post_init__(self) -> None:
         for setting in fields(self):
@@ -117,7 +117,8 @@ class Budget:
     ) -> bool:
         "Hold part of the budget for one call, if it fits beside the calls in flight."
         with self._lock:
-            if fits := not self.refusal(most, sum(self.reserved, Usage())):
+            is_limited = self.limits.max_cost or self.limits.max_total_tokens
+            if fits := not (is_limited and self.refusal(most, sum(self.reserved, Usage()))):
                 self.reserved.append(most)
             return fits
 

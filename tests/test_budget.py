@@ -93,6 +93,20 @@ def test_a_batch_fills_its_concurrency_and_no_more():
     assert max(peak) == 4
 
 
+def test_the_default_concurrency_widens_while_calls_succeed():
+    together = threading.Barrier(60, timeout=30)  # the first 32 pass alone; the rest need a wider limit
+
+    def sub(messages):
+        return str(messages[0]["content"] == "first" or together.wait())
+
+    with closing(Dispatcher(Limits(), model := Model(sub))) as dispatcher:
+        held = threading.Event()
+        dispatcher._loop.call_soon_threadsafe(held.wait)  # so that the whole batch is waiting
+        calls = [dispatcher.submit(model, [{"role": "user", "content": at}]) for at in ["first"] * 32 + ["later"] * 60]
+        held.set()
+        assert len({call.result().text for call in calls[32:]}) == 60
+
+
 def test_children_run_at_once_with_linked_logs_and_repls_of_their_own(tmp_path):
     together, logger = threading.Barrier(3, timeout=30), RLMLogger(tmp_path)
     parent = "mine = 1\nFINAL(recursive_llm_batched('Child?', ['a', 'b', 'c']))"

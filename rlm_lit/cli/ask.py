@@ -97,7 +97,7 @@ def ask(
     cell_seconds: Annotated[float, _limit("The time of one cell.")] = Limits.cell_seconds,
     memory_mb: Annotated[int | None, _limit("The memory of one REPL.")] = None,
     max_output_chars: Annotated[int | None, _limit("A cell's output shown to the model.")] = None,
-    concurrency: Annotated[int, _limit("Model calls in flight.")] = Limits.concurrency,
+    concurrency: Annotated[int, _limit("The most model calls in flight.")] = Limits.concurrency,
     strategy: StrategyOption = None,
     base_url: BaseUrlOption = None,
     window: WindowOption = None,

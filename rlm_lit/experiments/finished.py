@@ -18,6 +18,7 @@ from typing import Any, Literal
 import rlm_lit
 from .methods import Direct, Recursive
 from .trial import TrialSpec
+from ..limits import Limits
 from ..material import Material
 from ..material.fingerprint import object_sha256
 from ..models.model import Model
@@ -60,7 +61,10 @@ def fingerprint(spec: TrialSpec, default: str | None = None) -> str:
     "A hash of all that could change how `spec` is answered. `default` stands in for the default strategy's hash."
     tags = {name: value for name, value in spec.tags.items() if name != "fingerprint"}
     asked = [spec.query, spec.material.kind, spec.material.sha256, spec.seed, tags]
-    settings: list[Any] = [_model(spec.model), _model(spec.sub_model), asdict(spec.limits), spec.instructions]
+    limits = asdict(spec.limits)
+    if spec.limits.concurrency == Limits.concurrency:  # this default has been raised too
+        limits["concurrency"] = 32
+    settings: list[Any] = [_model(spec.model), _model(spec.sub_model), limits, spec.instructions]
     if not (isinstance(spec.method, Direct) or (isinstance(spec.method, Recursive) and spec.method.strategy)):
         settings += filter(None, [strategy_sha256(default_strategy(spec.model)) if default is None else default])
     if isinstance(spec.context, Material):

@@ -16,6 +16,7 @@ from ..errors import InputError
 from ..helpers.classify import classify
 from ..helpers.files import extract_file, extract_page, list_files
 from ..helpers.numbers import as_numbers
+from ..helpers.sampling import estimate_count
 from ..helpers.tables import find_rows
 from ..helpers.tally import are_records, tally
 from ..helpers.text import chunks, search
@@ -74,7 +75,7 @@ def _read_paths(paths: list[Path], source: str) -> object:
     return read_files(entries, skipped, source)
 
 # %% ../../nbs/api/material/load.ipynb #e3faa182
-_FOR_TABLES, _FOR_LINES = (find_rows, as_numbers), (search, tally, classify, chunks)
+_FOR_TABLES, _FOR_LINES = (find_rows, as_numbers, estimate_count), (search, tally, classify, chunks, estimate_count)
 
 
 def _text_material(text: str | TextFile, room: int) -> Material:
@@ -90,7 +91,7 @@ def _text_material(text: str | TextFile, room: int) -> Material:
     if isinstance(text, TextFile):
         text = replace(text, length=length)
     head = next(pieces_of(text), "")
-    advanced = () if are_records(overviews.first_lines(head)) else (tally, classify)
+    advanced = (estimate_count,) if are_records(overviews.first_lines(head)) else (tally, classify, estimate_count)
     return Material(
         text, "text", length, sha256, None, overviews.text_shape(head, length, lines, room), _FOR_LINES, advanced
     )
@@ -148,7 +149,7 @@ def _material(value: Any, room: int) -> Material:
             None,
             overviews.table_shape(value, room),
             _FOR_TABLES,
-            (as_numbers,),
+            (as_numbers, estimate_count),
         )
     is_collection = isinstance(value, list | tuple | dict)
     as_json = json_sha256(value) if is_collection else None
@@ -159,7 +160,14 @@ def _material(value: Any, room: int) -> Material:
         )
     if isinstance(value, dict) and value and all(is_instance(item, "pandas", "DataFrame") for item in value.values()):
         return Material(
-            value, "object", len(value), sha256, None, overviews.tables_shape(value, room), _FOR_TABLES, (as_numbers,)
+            value,
+            "object",
+            len(value),
+            sha256,
+            None,
+            overviews.tables_shape(value, room),
+            _FOR_TABLES,
+            (as_numbers, estimate_count),
         )
     shape = overviews.data_shape(value, room)
     helpers: Helpers = (search, chunks) if is_collection else ()
@@ -168,7 +176,9 @@ def _material(value: Any, room: int) -> Material:
         if isinstance(value, list | tuple) and value and all(isinstance(item, str) for item in value)
         else helpers
     )
-    return Material(value, "json" if as_json else "object", _length(value), sha256, None, shape, helpers)
+    return Material(
+        value, "json" if as_json else "object", _length(value), sha256, None, shape, helpers, (estimate_count,)
+    )
 
 
 def _completed(own: Material, room: int) -> Material:

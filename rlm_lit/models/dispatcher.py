@@ -19,7 +19,7 @@ from typing import Any
 from ..errors import InputError, Interrupted, LimitError
 from ..limits import Budget, Limits
 from .choose import connect
-from .concurrency import ConcurrencyLimit
+from .concurrency import FIRST_WIDTH, ConcurrencyLimit
 from .faults import Fault, as_fault
 from .meter import Meter
 from .model import Model, OnText, Provider, Reply
@@ -42,7 +42,8 @@ class Dispatcher:
         on_wait: Callable[[str, float], object] = lambda why, seconds: None,
         timed: bool = True,
     ) -> None:
-        self.limits, self.concurrency, self.stopped = limits, ConcurrencyLimit(limits.concurrency), None
+        first = FIRST_WIDTH if limits.concurrency == Limits.concurrency else limits.concurrency
+        self.limits, self.concurrency, self.stopped = limits, ConcurrencyLimit(first, limits.concurrency), None
         self._providers: dict[Model, Provider] = {}
         self.on_wait = on_wait  # told why a call will be tried again, and after how many seconds
         self._connecting, self._opening = threading.Lock(), dict[Model, Future[None]]()
@@ -175,7 +176,7 @@ class Dispatcher:
                 used = reply.usage if reply.usage.cost is not None else model.priced(reply.usage)
                 billed += used
                 reply = meter.read(reply, messages, cache)
-                self.concurrency.widen()
+                self.concurrency.widen(time.monotonic() - sent_at)
                 if not (cache or (reply.is_cut_empty and most.output_tokens < meter.output_limit)):
                     self._sub_replies[model, reply.is_cut_empty] += 1
                 return replace(reply, usage=billed, seconds=time.monotonic() - sent_at)
@@ -186,8 +187,7 @@ class Dispatcher:
                     continue
                 if (pause := fault.pause(tries, meter.has_answered)) is None:
                     raise fault from (error.__cause__ if fault is error else error)
-                if fault.kind == "busy":
-                    self.concurrency.narrow(sent_at, fault.retry_after or 0)
+                self.concurrency.narrow(sent_at, (fault.kind == "busy" and fault.retry_after) or 0)
                 self.on_wait(str(fault), pause)
             finally:
                 budget.settle(most, used)

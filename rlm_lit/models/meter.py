@@ -67,7 +67,9 @@ class Meter:
 
     def reserve(self, budget: Budget, prompt_tokens: int, cache: bool) -> Usage | None:
         "Reserve one call. None means that it must wait for those in flight."
-        if budget.reserve(most := self.worst_case(prompt_tokens, self.output_limit, cache)):
+        most = Usage(1, prompt_tokens, self.output_limit)  # looking up a price is slow, so only if it matters
+        most = self.worst_case(prompt_tokens, self.output_limit, cache) if budget.limits.max_cost else most
+        if budget.reserve(most):
             return most
         if budget.reserved:
             return None

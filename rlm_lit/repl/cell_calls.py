@@ -12,9 +12,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, cast
 
-from ..errors import InputError, LimitError, RLMError
+from ..errors import ErrorKind, InputError, LimitError, RLMError
 from ..helpers import meaning
 from ..helpers.embeddings import similarities
 from ..records import REPLResult, SubCall, ToolCall
@@ -34,15 +34,21 @@ def batch_error(calls: list[Call]) -> RLMError | None:
     if not serious and len(failed) < len(calls):
         return None
     at, call = (serious or failed)[0]
+    if isinstance(call, ToolCall):
+        return RLMError(f"{call.name} raised {call.error}")
+    kind = cast(ErrorKind, call.error_kind or "other")
     if len(calls) == 1:
-        return RLMError(f"{call.name} raised {call.error}" if isinstance(call, ToolCall) else call.error)
+        return RLMError(call.error, kind=kind)
     kept = " The other replies are kept: asking for them again is free." if len(failed) < len(calls) else ""
-    return RLMError(f"{len(failed)} of {len(calls)} sub-calls failed. The first, at index {at}: {call.error}{kept}")
+    message = f"{len(failed)} of {len(calls)} sub-calls failed. The first, at index {at}: {call.error}{kept}"
+    return RLMError(message, kind=kind)
 
 # %% ../../nbs/api/repl/cell_calls.ipynb #cd696d80
 MOST_TOOL_CALLS = 10_000  # in one cell; its clock stops for them, so an endless loop of them would never end
 _FREE_RANKINGS = 5  # searches by meaning for which the clock stops
 _MOST_REFUSALS = 100  # that are recorded
+_USEFUL_SAMPLE = 30
+_SAMPLE_INSTEAD = "If you need a count, estimate_count(items, yes_or_no_question) reads only a sample."
 
 
 @dataclass
@@ -143,7 +149,14 @@ class CellCalls:
             if self.recorded.has(calls) or request["kind"] == "tool" or not self._asks_anew:
                 return self.runner.serve(calls, self.recorded)
             self.runner.keep(self.recorded.take(calls))  # only the new prompts are paid for
-        return self.runner.start(calls, request, self.hooks)
+        try:
+            return self.runner.start(calls, request, self.hooks)
+        except LimitError as refusal:
+            left = self.runner.dispatcher.limits.max_calls - self.runner.dispatcher.budget.calls
+            can_sample = "estimate_count" in self.process.launch.values["the helpers"] and refusal.kind != "too_long"
+            if can_sample and request["kind"] == "llm" and min(len(calls), left) >= _USEFUL_SAMPLE:
+                raise LimitError(f"{refusal} {_SAMPLE_INSTEAD}", kind=refusal.kind) from None
+            raise
 
     def _notice(self, index: int, _: object) -> None:
         self._done.put(index)

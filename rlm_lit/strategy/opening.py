@@ -33,7 +33,8 @@ If the material does not hold the answer, say so.<if llm_query>
 Use code to search, filter and count, and sub-models for whatever needs reading or judgement.
 - llm_query(prompt) asks a sub-model, which sees only the prompt. About {prompt_chars} characters fit. \
 Add choices=[...] or output_type=SomeType for a checked reply.</if><if llm_query_batched>
-- llm_query_batched(prompts) asks many at once, with the same options. It is far quicker than a loop.</if>\
+- llm_query_batched(prompts) asks many at once, with the same options. It is far quicker than a loop. \
+A prompt that got no reply has None in its place.</if>\
 <if recursive_llm>
 - recursive_llm(query, sub_context) hands a hard part to a copy of you with a REPL of its own</if>\
 <if recursive_llm_batched>; recursive_llm_batched(queries, sub_contexts) runs several</if>\
