@@ -6,7 +6,6 @@ Both libraries talk to the same scripted loopback server through the Anthropic S
 No real model is involved. It needs Linux, about 4 GB of memory and 3 GB of temporary disk.
 """
 
-import math
 import os
 import statistics
 import subprocess
@@ -24,7 +23,6 @@ from model_server import ModelServer, Reply
 
 ROOT, SUB, QUERY = "claude-sonnet-5-5", "claude-haiku-5-5", "What does the text say?"
 FINISH = {"rlm_lit": "FINAL(len(context))", "rlms": "answer['content'] = str(len(context))\nanswer['ready'] = True"}
-BATCH = "replies = llm_query_batched([f'prompt {n}' for n in range(200)])\nassert len(set(replies)) == 200"
 
 
 def child(library: str, path: str, turns: str, logs: str) -> None:
@@ -33,7 +31,7 @@ def child(library: str, path: str, turns: str, logs: str) -> None:
         from rlm_lit import RLM, Limits, RLMLogger
 
         logger = RLMLogger(logs) if logs else None
-        rlm = RLM(ROOT, SUB, limits=Limits(max_iters=int(turns)), logger=logger, sandbox="require")
+        rlm = RLM(ROOT, SUB, limits=Limits(max_iters=int(turns), max_calls=2000), logger=logger, sandbox="require")
         print(rlm.run(QUERY, Path(path)).answer)
     else:
         import rlm
@@ -114,8 +112,6 @@ def row(*cells: str) -> None:
 
 
 def main() -> None:
-    from rlm_lit import Limits
-
     with tempfile.TemporaryDirectory() as folder:
         small, medium, large = (text_file(folder, megabytes) for megabytes in (10, 100, 1000))
         libraries = ("rlms", "rlm_lit")
@@ -129,16 +125,9 @@ def main() -> None:
         compare("Input billed, 30 turns of 1 kB", [run["billed"] for run in long], "tokens")
         compare("Log of that run, over 10 MB", [run["log"] / 1e3 for run in long], "kB")
         compare("Overhead of an iteration", [statistics.median(run["gaps"]) * 1e3 for run in long], "ms", 1)
-        batches = [[measure(library, small, [BATCH]) for _ in range(3)] for library in libraries]
-        assert all(run["sub_calls"] >= 200 for runs in batches for run in runs)
-        compare(
-            "200 sub-calls of 200 ms", [statistics.median(run["gaps"][0] for run in runs) for runs in batches], "s", 2
-        )
         huge = [measure(library, large, turns(3), memory=True) for library in libraries]
         compare("Peak memory, 1 GB of text", [run["peak"] / 1e9 for run in huge], "GB", 2)
-        ideal = math.ceil(200 / Limits().concurrency) * 0.2
-        print(f"\nThe ideal for 200 sub-calls at our concurrency is {ideal:.1f} s.\n")
-
+        print()
         row("rlm_lit", "Time", "Peak memory", "Log")
         row(*["---"] * 4)
         for path, count in [(medium, 3), (large, 3), (small, 30), (small, 300)]:

@@ -9,7 +9,7 @@ __all__ = ['Estimate', 'estimate_count']
 import math
 import random
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from numbers import Real
@@ -135,7 +135,7 @@ class _Sample:
 
 # %% ../../nbs/api/helpers/sampling.ipynb #9ae6ffa1
 def estimate_count(
-    items: Iterable[Any] | str,  # Texts, the rows of a DataFrame, or one text with an item on each line
+    items: Any,  # Texts, the rows of a DataFrame, or one text with an item on each line
     question: str,  # About one item, to be answered yes or no
     margin: float = 0.05,  # How far the interval may reach to each side, as a share of all the items
     seed: int = 0,  # Of the sample
@@ -145,7 +145,7 @@ def estimate_count(
 ) -> Estimate:
     "How many `items` get yes to `question`, with a 95% interval. A model reads a sample: 400 at most by default."
     items = [line for line in items.split("\n") if line.strip()] if isinstance(items, str) else items
-    texts = [str(item) for item in (items.to_dict("records") if hasattr(items, "columns") else items)]  # type: ignore[attr-defined]
+    texts = [str(item) for item in (items.to_dict("records") if hasattr(items, "columns") else items)]
     if not (texts and isinstance(question, str) and question.strip()) or isinstance(items, Mapping):
         raise InputError("Give a list of one or more items, and then a question about one item.")
     if not (isinstance(margin, Real) and 0 < margin < 1):
