@@ -82,6 +82,8 @@ website:
         - api/analysis/notebook.ipynb
         - api/analysis/prov.ipynb
         - api/analysis/labels.ipynb
+        - api/analysis/training.ipynb
+        - api/analysis/learning.ipynb
       - section: analysis.report
         href: api/analysis/report/index.ipynb
         contents:
@@ -97,6 +99,7 @@ website:
         - api/experiments/task.ipynb
         - api/experiments/trial.ipynb
         - api/experiments/scorers.ipynb
+        - api/experiments/judge.ipynb
         - api/experiments/tasks/needle.ipynb
         - api/experiments/tasks/table.ipynb
         - api/experiments/tasks/labelled.ipynb

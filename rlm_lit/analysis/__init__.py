@@ -4,12 +4,14 @@
 
 # %% auto #0
 __all__ = ['load_runs', 'tables', 'plot_run', 'plot_runs', 'diagnose', 'coverage', 'replay', 'resume', 'fork', 'to_html',
-           'compare', 'write_index', 'to_notebook', 'to_prov', 'label', 'labels_of', 'score_of', 'scans_of']
+           'compare', 'write_index', 'to_notebook', 'to_prov', 'label', 'labels_of', 'score_of', 'scans_of',
+           'confirmed', 'to_training', 'learn_from']
 
 # %% ../../nbs/api/analysis/index.ipynb #c1f270ae
 from .coverage import coverage
 from .diagnose import diagnose
 from .labels import label, labels_of, scans_of, score_of
+from .learning import learn_from
 from .load import load_runs
 from .notebook import to_notebook
 from .plots import plot_run, plot_runs
@@ -17,9 +19,11 @@ from .prov import to_prov
 from .report import compare, to_html, write_index
 from .rerun import fork, replay, resume
 from .tables import tables
+from .training import confirmed, to_training
 
 _all_ = [
     "load_runs", "tables", "plot_run", "plot_runs", "diagnose", "coverage", "replay", "resume", "fork",
     "to_html", "compare", "write_index", "to_notebook", "to_prov",
     "label", "labels_of", "score_of", "scans_of",
+    "confirmed", "to_training", "learn_from",
 ]  # fmt: skip

@@ -141,30 +141,40 @@ def resume(
 
 # %% ../../nbs/api/cli/rerun.ipynb #98e17217
 def export(
-    log: Annotated[Path, typer.Argument(help="A log, or for CSV also a folder or a glob.")],
+    log: Annotated[Path, typer.Argument(help="A log, or for csv and messages also a folder or a glob.")],
     paths: PathsArgument = None,
-    out: Annotated[Path | None, typer.Option("--out", "-o", help="Default: the log's name, here.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="Default: the log's name, tables or train.jsonl, here.")
+    ] = None,
     to: Annotated[
-        Literal["notebook", "prov", "csv"] | None,
+        Literal["notebook", "prov", "csv", "messages"] | None,
         typer.Option("--to", "--format", help="Default: by --out, or notebook."),
     ] = None,
+    confirmed: Annotated[
+        bool,
+        typer.Option("--confirmed", help="For csv and messages: only runs that a gold answer or a person confirmed."),
+    ] = False,
 ) -> None:
-    "Write a run as a notebook or as PROV-O, or runs as CSV tables."
+    "Write a run as a notebook or as PROV-O, or runs as CSV tables or training data."
     from rlm_lit import analysis
 
-    suffixes = {"notebook": ".ipynb", "prov": ".ttl", "csv": ""}
+    suffixes = {"notebook": ".ipynb", "prov": ".ttl", "csv": "", "messages": ".jsonl"}
     with plain_errors():
         implied = next((kind for kind, suffix in suffixes.items() if not out or out.suffix == suffix), None)
         kind = to or implied
         if kind is None:
             raise InputError(
-                f"Cannot tell what to write to {out}. Name an .ipynb or .ttl file or a folder, or give --to."
+                f"Cannot tell what to write to {out}. Name an .ipynb, .ttl or .jsonl file or a folder, or give --to."
             )
-        target = out or Path(log.name.partition(".")[0].strip("*") + suffixes[kind] if kind != "csv" else "tables")
+        named = log.name.partition(".")[0].strip("*") + suffixes[kind]
+        target = out or Path({"csv": "tables", "messages": "train.jsonl"}.get(kind, named))
         if target.resolve() == log.resolve() and log.is_file():
             raise InputError(f"{target} is the log itself. Give another --out.")
-        if kind == "csv":
-            analysis.tables(analysis.load_runs(log)).to_csv(target)
+        if kind in ("csv", "messages"):
+            runs = analysis.confirmed(analysis.load_runs(log)) if confirmed else analysis.load_runs(log)
+            if confirmed and not runs:
+                raise InputError(f"No run in {log} is confirmed. Score them with rlm-lit eval, or label some correct.")
+            analysis.tables(runs).to_csv(target) if kind == "csv" else analysis.to_training(runs, target)
         elif kind == "prov":
             target.write_text(analysis.to_prov(_one_run(log)).serialize(format="turtle"), encoding="utf-8")
         else:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError
 from .finished import outcome
 from .intervals import difference_interval, mean_interval
+from .judge import Verdicts
 from .plot import plot_lengths
 from .scorers import SCORERS, by_type
 from .task import Sample
@@ -41,13 +42,14 @@ def _score(run: Run, sample: Sample) -> float:
     return score
 
 
-def trial_row(spec: TrialSpec, sample: Sample, run: Run | None) -> dict[str, Any]:
+def trial_row(spec: TrialSpec, sample: Sample, run: Run | None, verdicts: Verdicts) -> dict[str, Any]:
     "What was asked, and how it went."
     from rlm_lit.analysis.load import section, sub_calls
     from rlm_lit.analysis.tables import run_seconds
 
     ending, run = outcome(run, spec), run or Run("", spec.query)
-    score = _score(run, sample) if ending == "answered" else 0.0 if ending == "limit" else None
+    judged = verdicts.columns(run, sample) if ending == "answered" and sample in verdicts else {}
+    score = _score(run, sample) if ending == "answered" and not judged else 0.0 if ending == "limit" else None
     asked = {name: value for name, value in spec.tags.items() if name != "fingerprint"}
     answered = {
         "query": sample.query,
@@ -71,6 +73,7 @@ def trial_row(spec: TrialSpec, sample: Sample, run: Run | None) -> dict[str, Any
             "error_kind": run.error_kind,
             "log_path": run.log_path and str(run.log_path),
         }
+        | judged
     )
 
 # %% ../../nbs/api/experiments/results.ipynb #13e1e239

@@ -8,7 +8,8 @@ __all__ = ['Sweep']
 # %% ../../nbs/api/experiments/sweep.ipynb #21eb95c3
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import count, product
@@ -20,7 +21,8 @@ from typing import Any
 from ..errors import InputError
 from .cluster import on_cluster
 from .estimate import Estimate, estimate_row
-from .finished import TrialRuns, fingerprint
+from .finished import TrialRuns, fingerprint, outcome
+from .judge import Verdicts
 from .methods import Direct, Recursive, choose_method
 from .results import Results, shown, trial_row
 from .schedule import Performer, Schedule
@@ -124,6 +126,8 @@ class Sweep:
                 spec = _trimmed(TrialSpec(*asked, *rules, seed=repeat, tags=tags))
                 spec.tags["fingerprint"] = fingerprint(spec)
                 self._plan[spec] = replace(sample, scorer=sample.scorer or self._tasks[name].scorer)
+        self._planned = {spec.tags["fingerprint"]: spec for spec in self._plan}
+        self._verdicts = Verdicts(self._plan.values())
 
     def _draw(
         self, lengths: list[Any], count: int | None, seed: int
@@ -141,7 +145,7 @@ class Sweep:
         scheduler: str | None = None,  # The address of a Dask scheduler
         progress: bool = True,  # A line for each trial, on standard error
     ) -> Results:
-        "Run what is not finished."
+        "Run what is not finished, and judge what has no verdict."
         if workers is not None and workers < 1:
             raise InputError(f"workers is {workers!r}. Give a whole number of 1 or more.")
         RLMLogger(self.out)  # makes the folder, or says why it cannot
@@ -155,13 +159,29 @@ class Sweep:
             threads = [4]
             if scheduler and to_do:
                 performer, threads = stack.enter_context(on_cluster(scheduler, self.out))
-            report = stack.enter_context(_progress(self._plan, len(to_do))) if progress else lambda spec, run: None
             width = workers or (len(threads) if local else sum(threads))
-            Schedule(performer, width, logged, self._budget, report).run(to_do)
+            with ThreadPoolExecutor(width) as pool:
+                runs = {spec: run for spec in self._plan if (run := logged.run_of(spec))}
+                list(pool.map(self._judged, runs, runs.values()))
+            show = stack.enter_context(_progress(len(self._plan), len(to_do))) if progress else None
+            Schedule(
+                lambda spec, stop: self._judged(spec, performer(spec, stop)),
+                width,
+                logged,
+                self._budget,
+                lambda spec, run: show and show(trial_row(spec, self._plan[spec], run, self._verdicts)),
+            ).run(to_do)
         return self._results(logged)
 
+    def _judged(self, spec: TrialSpec, run: Run) -> Run:
+        "`run`, once any judge has been asked about it."
+        spec = self._planned[spec.tags["fingerprint"]]  # with its own limits, and not its share of the budget
+        if outcome(run, spec) == "answered":
+            self._verdicts.ask(run, self._plan[spec])
+        return run
+
     def results(self) -> Results:
-        "What the logs hold so far. It runs nothing, and works while a sweep is running."
+        "What the logs hold so far. It calls no model or judge, and works while a sweep is running."
         logged = TrialRuns(self.out, self._plan)
         for spec, run in logged.outdated.items():
             logged.runs[spec.tags["fingerprint"]].append(run)
@@ -174,9 +194,16 @@ class Sweep:
     def _results(self, logged: TrialRuns) -> Results:
         from pandas import DataFrame
 
-        rows = DataFrame(trial_row(spec, sample, logged.run_of(spec)) for spec, sample in self._plan.items())
+        from rlm_lit.analysis.labels import record_scores
+
+        rows, scores = [], []
+        for spec, sample in self._plan.items():
+            rows.append(row := trial_row(spec, sample, run := logged.run_of(spec), self._verdicts))
+            if run and row["score"] is not None:
+                scores.append((run, row["score"], sample in self._verdicts))
+        record_scores(scores)
         types = {"length": "Int64", "tokens": "Int64"} | dict.fromkeys(("score", "cost", "seconds"), "float")
-        return Results(rows.astype(types), self.baseline, logged.spent())
+        return Results(DataFrame(rows).astype(types), self.baseline, logged.spent())
 
     def estimate(self) -> Estimate:
         "What `run` would spend. It needs no key."
@@ -196,21 +223,20 @@ class Sweep:
 
 # %% ../../nbs/api/experiments/sweep.ipynb #40e26d29
 @contextmanager
-def _progress(plan: Mapping[TrialSpec, Sample], to_do: int) -> Iterator[Callable[[TrialSpec, Run], None]]:
+def _progress(total: int, to_do: int) -> Iterator[Callable[[dict[str, Any]], None]]:
     from tqdm import tqdm
 
-    numbers = count(len(plan) - to_do + 1)
+    numbers = count(total - to_do + 1)
 
-    def report(spec: TrialSpec, run: Run) -> None:
-        row = trial_row(spec, plan[spec], run)
+    def report(row: dict[str, Any]) -> None:
         setting = " ".join(shown(row[name]) for name in ("task", "length", "model", "method", "sample") if row[name])
         ending = (
             f"score {row['score']:.2g}" if row["outcome"] == "answered" else f"{row['outcome']}. {row['error'] or ''}"
         )
         with tqdm.external_write_mode(sys.stderr):
-            say(f"{next(numbers)}/{len(plan)} {setting}, {shown(row['seconds'], '.1f')} s: {ending}")
+            say(f"{next(numbers)}/{total} {setting}, {shown(row['seconds'], '.1f')} s: {ending}")
         bar.update()
 
-    say(f"{counted(len(plan), 'trial')}: {len(plan) - to_do:,} finished, {to_do:,} to run.")
+    say(f"{counted(total, 'trial')}: {total - to_do:,} finished, {to_do:,} to run.")
     with tqdm(total=to_do, unit=" trials", leave=False, disable=None, smoothing=0) as bar:
         yield report

@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..utils.strings import sha256
 
 # %% ../../nbs/api/experiments/task.ipynb #80f8fd56
-Scorer = Callable[[str, "Sample"], float]
+Scorer = Callable[..., Any]  # of an answer and its sample; a judge also takes `run`
 
 
 @dataclass(frozen=True, eq=False)
