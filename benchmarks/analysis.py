@@ -1,6 +1,7 @@
 """How fast logs load, and in how much memory.
 
 python benchmarks/analysis.py many [--runs 10000]   copies of one scripted run, from files to tables
+python benchmarks/analysis.py scan [--runs 10000]   the same logs, scanned with a function
 python benchmarks/analysis.py large [--mb 900]      one log in the format of rlms
 """
 
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from rlm_lit import RLM, RLMLogger
 from rlm_lit.analysis.load import load_runs
+from rlm_lit.analysis.scan import ScanResult, scan
 from rlm_lit.analysis.tables import tables
 from rlm_lit.models import scripted
 
@@ -77,6 +79,27 @@ def many(folder, count):
     print(f"json.loads, lines already in memory  {in_memory:.2f} s  (ratio {ours / in_memory:.1f})")
 
 
+def scanned(folder, count):
+    def counted_calls(run):
+        return sum(len(turn.sub_calls) for turn in run.iterations)
+
+    def quoted_search(run):
+        return ScanResult(True, evidence="search('Night 77:')")
+
+    def first_scan(function):
+        (folder / "runs.scans").unlink(missing_ok=True)  # so that every result is written
+        return seconds(lambda: scan(runs, function, progress=False))
+
+    write_many(folder, count)
+    tables([])
+    loading = min(seconds(lambda: load_runs(folder, progress=False)) for _ in range(3))
+    runs = load_runs(folder, progress=False)
+    print(f"{count:,} runs; the best of 3\nload_runs      {loading:.2f} s")
+    for function in (counted_calls, quoted_search):
+        spent = min(first_scan(function) for _ in range(3))
+        print(f"{function.__name__}  {spent:.2f} s  (ratio {spent / loading:.2f})")
+
+
 def write_large(path, megabytes):
     """rlms logs the whole history and every variable on each line; here a 10 MB context, three times."""
     context, history = nights(200_000), [{"role": "system", "content": "Use the REPL."}]
@@ -115,9 +138,10 @@ def large(folder, megabytes):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("which", choices=["many", "large"])
+    parser.add_argument("which", choices=["many", "scan", "large"])
     parser.add_argument("--runs", type=int, default=10_000)
     parser.add_argument("--mb", type=int, default=900)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        many(Path(folder), given.runs) if given.which == "many" else large(Path(folder), given.mb)
+        measure = {"many": many, "scan": scanned, "large": large}[given.which]
+        measure(Path(folder), given.mb if given.which == "large" else given.runs)

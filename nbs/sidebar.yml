@@ -81,9 +81,13 @@ website:
         - api/analysis/rerun.ipynb
         - api/analysis/notebook.ipynb
         - api/analysis/prov.ipynb
-        - api/analysis/labels.ipynb
         - api/analysis/training.ipynb
         - api/analysis/learning.ipynb
+        - api/analysis/labels.ipynb
+        - api/analysis/scan.ipynb
+        - api/analysis/scan_model.ipynb
+        - api/analysis/agreement.ipynb
+        - api/analysis/failures.ipynb
       - section: analysis.report
         href: api/analysis/report/index.ipynb
         contents:
@@ -123,6 +127,7 @@ website:
         - api/cli/common.ipynb
         - api/cli/doctor.ipynb
         - api/cli/evaluate.ipynb
+        - api/cli/findings.ipynb
         - api/cli/interactive.ipynb
         - api/cli/repl.ipynb
         - api/cli/report.ipynb
@@ -132,8 +137,10 @@ website:
       - api/compat.ipynb
       - section: analysis
         contents:
+        - api/analysis/helper_use.ipynb
         - api/analysis/playback.ipynb
         - api/analysis/recording.ipynb
+        - api/analysis/transcript.ipynb
         - section: readers
           href: api/analysis/readers/index.ipynb
           contents:

@@ -226,5 +226,8 @@ class Run:
     def _repr_html_(self) -> str | None:
         return _VIEWS["text/html"](self) if _VIEWS else None
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:  # how a notebook shows a run inside a list
+        printer.text(f"Run(query={self.query!r:.100}, {repr(self).removeprefix('Run(')}")
+
     def __repr__(self) -> str:
         return f"Run(status={self.status!r}, answer={self.answer!r:.200}, iterations={len(self.iterations)})"

@@ -4,12 +4,14 @@
 
 # %% auto #0
 __all__ = ['load_runs', 'tables', 'plot_run', 'plot_runs', 'diagnose', 'coverage', 'replay', 'resume', 'fork', 'to_html',
-           'compare', 'write_index', 'to_notebook', 'to_prov', 'label', 'labels_of', 'score_of', 'scans_of',
-           'confirmed', 'to_training', 'learn_from']
+           'compare', 'write_index', 'to_notebook', 'to_prov', 'confirmed', 'to_training', 'learn_from', 'label',
+           'labels_of', 'score_of', 'scans_of', 'scan', 'ScanResult', 'agreement', 'failure_groups']
 
-# %% ../../nbs/api/analysis/index.ipynb #c1f270ae
+# %% ../../nbs/api/analysis/index.ipynb #88a217e7
+from .agreement import agreement
 from .coverage import coverage
 from .diagnose import diagnose
+from .failures import failure_groups
 from .labels import label, labels_of, scans_of, score_of
 from .learning import learn_from
 from .load import load_runs
@@ -18,12 +20,14 @@ from .plots import plot_run, plot_runs
 from .prov import to_prov
 from .report import compare, to_html, write_index
 from .rerun import fork, replay, resume
+from .scan import scan
+from .scan_model import ScanResult
 from .tables import tables
 from .training import confirmed, to_training
 
 _all_ = [
     "load_runs", "tables", "plot_run", "plot_runs", "diagnose", "coverage", "replay", "resume", "fork",
     "to_html", "compare", "write_index", "to_notebook", "to_prov",
-    "label", "labels_of", "score_of", "scans_of",
     "confirmed", "to_training", "learn_from",
+    "label", "labels_of", "score_of", "scans_of", "scan", "ScanResult", "agreement", "failure_groups",
 ]  # fmt: skip

@@ -15,7 +15,9 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .load import collector_paused, section, sub_calls
+from .helper_use import helper_sequence, helpers_by_cell
+from .labels import labels_of, notes_of, scans_of
+from .load import as_runs, brief_html, collector_paused, section, sub_calls
 from .readers.foreign import ForeignRun
 from ..errors import InputError
 from ..records import CodeBlock, RLMIteration, Run, SubCall, ToolCall, Usage
@@ -26,13 +28,13 @@ if TYPE_CHECKING:
 # %% ../../nbs/api/analysis/tables.ipynb #f73809c8
 _USAGE = "input_tokens:Int64 output_tokens:Int64 cache_read_tokens:Int64 cache_write_tokens:Int64 cost:float"
 _COLUMNS = {
-    "runs": f"""run_id parent_id root_id depth:Int64 origin origin_id tool started model sub_model strategy
-        strategy_sha256 query status answer supported:boolean error error_kind iterations:int sub_calls:int
+    "runs": f"""run_id query status answer supported:boolean error error_kind parent_id root_id depth:Int64 origin
+        origin_id tool started model sub_model strategy strategy_sha256 iterations:int sub_calls:int
         seconds:float context_kind
         context_length:Int64 log_path tree_tokens:Int64 tree_cost:float {_USAGE}""",
     "iterations": f"""run_id iteration:int response stop_reason final_answer rejection cells:int sub_calls:int
         seconds:float reused:bool unfinished:bool {_USAGE}""",
-    "cells": "run_id iteration:int cell:int code stdout stderr outcome sub_calls:int seconds:float",
+    "cells": "run_id iteration:int cell:int code stdout stderr outcome sub_calls:int seconds:float helpers",
     "calls": f"""run_id iteration:Int64 cell:Int64 call:int kind name child_id prompt response error error_kind
         seconds:float reused:bool {_USAGE}""",
 }
@@ -69,33 +71,39 @@ def _as_int(value: object) -> int | None:
 def _run_row(run: Run, root_id: str) -> Row:
     about, origin, context = run.metadata, section(run.metadata, "origin"), section(run.metadata, "context")
     kind, source = origin.get("kind"), origin.get("run_id")
-    family = run.id, source if kind == "child" else None, root_id, _as_int(about.get("depth")), kind, source
+    family = source if kind == "child" else None, root_id, _as_int(about.get("depth")), kind, source
     setup = about.get("tool", "rlm_lit"), about.get("timestamp"), about.get("root_model"), about.get("sub_model")
     strategy = tuple(map(section(about, "strategy").get, ("name", "sha256")))
     outcome = run.query or None, run.status, run.answer, run.supported, run.error, run.error_kind
     counts = len(run.iterations), len(sub_calls(run))
     sizes = run_seconds(run), context.get("kind"), _as_int(context.get("length")), run.log_path and str(run.log_path)
-    return (
-        family
-        + setup
-        + strategy
-        + outcome
-        + counts
-        + sizes
-        + (run.usage.total_tokens, run.usage.cost)
-        + _own_usage(run)
-    )
+    spent = run.usage.total_tokens, run.usage.cost, *_own_usage(run)
+    return run.id, *outcome, *family, *setup, *strategy, *counts, *sizes, *spent
+
+
+def _findings(run: Run) -> dict[str, Any]:
+    "The score and the scans of a run, by the names of their columns."
+    scores = notes_of(run, "scores")
+    scored = {"score": scores[-1].value, "judged": scores[-1].judged} if scores else {}
+    return scored | {f"scan_{name}": value for name, value in scans_of(run).items()}
 
 # %% ../../nbs/api/analysis/tables.ipynb #92cf6e54
 class _Rows:
     def __init__(self) -> None:
         self.runs, self.iterations, self.cells, self.calls = list[Row](), list[Row](), list[Row](), list[Row]()
-        self.tags: list[dict[str, Any]] = []
+        self.tags, self.findings = list[dict[str, Any]](), list[dict[str, Any]]()
+        self.labels, self.turn_labels = list[dict[str, Any]](), list[dict[str, Any]]()
         self.children: set[str] = set()
 
     def add_run(self, run: Run, root_id: str) -> None:
         self.runs.append(_run_row(run, root_id))
         self.tags.append(section(run.metadata, "tags"))
+        used, labelled = helpers_by_cell(run), bool(notes_of(run, "labels"))
+        self.findings.append({"helpers": helper_sequence(used)} | _findings(run))
+        self.labels.append(labels_of(run) if labelled else {})
+        turns = range(1, len(run.iterations) + bool(run.unfinished) + 1)
+        self.turn_labels += [labels_of(run, at) if labelled else {} for at in turns]
+        self.helpers = map(" ".join, used)  # add_cells takes one for each cell
         self.children = {child.id for child in run.children}
         for at, turn in enumerate(run.iterations, 1):
             self.add_turn(run.id, at, turn, self.add_cells(run.id, at, turn.code_blocks), False)
@@ -119,7 +127,8 @@ class _Rows:
         for cell, block in enumerate(blocks, 1):
             did, calls = block.result, len(block.result.rlm_calls)
             place = run_id, at, cell
-            self.cells.append((*place, block.code, did.stdout, did.stderr, did.outcome, calls, did.execution_time))
+            ran = block.code, did.stdout, did.stderr, did.outcome
+            self.cells.append((*place, *ran, calls, did.execution_time, next(self.helpers)))
             if calls or did.tool_calls:
                 self.add_calls(place, chain(did.rlm_calls, did.tool_calls))
                 total += calls
@@ -156,17 +165,29 @@ def _frame(name: str, rows: list[Row]) -> "DataFrame":
     return pandas.DataFrame(parts, copy=False)
 
 
+def _add_columns(
+    frame: "DataFrame", rows: list[dict[str, Any]], prefix: str, always: Iterable[str] = ()
+) -> "DataFrame":
+    import pandas
+
+    for key in dict.fromkeys(chain(always, *rows)):
+        name = str(key)
+        while name in frame:
+            name = prefix + name
+        values = pandas.Series([row.get(key) for row in rows], dtype=None if rows else "str")
+        is_flag = prefix != "tag_" and pandas.api.types.infer_dtype(values) == "boolean"
+        frame[name] = values.astype("boolean") if is_flag else values
+    return frame
+
+
 def _runs_frame(rows: _Rows) -> "DataFrame":
     import pandas
 
     runs = _frame("runs", rows.runs)
     runs["started"] = pandas.to_datetime(runs["started"], format="ISO8601", utc=True, errors="coerce")
-    for tag in dict.fromkeys(chain.from_iterable(rows.tags)):
-        label = str(tag)
-        while label in runs:
-            label = f"tag_{label}"
-        runs[label] = pandas.Series([tags.get(tag) for tags in rows.tags])
-    return runs
+    _add_columns(runs, rows.tags, "tag_")
+    _add_columns(runs, rows.findings, "run_", always=["helpers"])
+    return _add_columns(runs, rows.labels, "label_")
 
 # %% ../../nbs/api/analysis/tables.ipynb #8d789d24
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(?:\s*[=+\-@＝＋－＠]|[\t\r])")
@@ -207,6 +228,10 @@ class Tables:
             raise InputError(f"Cannot write to {folder} ({error.strerror}). Choose another folder.") from None
         return paths
 
+    def _repr_html_(self) -> str:
+        added = self.runs.loc[:, "helpers":].columns  # with the score, the scans and the labels
+        return f"<p>{self!r}</p>{brief_html(self.runs[['query', 'status', 'answer', *added, 'run_id']])}"
+
     def __repr__(self) -> str:
         return f"Tables({', '.join(f'{name}: {len(table):,}' for name, table in vars(self).items())})"
 
@@ -217,8 +242,7 @@ def tables(
     "The tables of these runs and their children."
     rows = _Rows()
     with collector_paused():
-        for run in [runs] if isinstance(runs, Run) else runs:
-            if not isinstance(run, Run):
-                raise InputError(f"tables takes runs, not a {type(runs).__name__}. Try tables(load_runs('logs')).")
+        for run in as_runs(runs):
             rows.add_run(run, run.id)
-        return Tables(_runs_frame(rows), *(_frame(name, vars(rows)[name]) for name in ("iterations", "cells", "calls")))
+        iterations = _add_columns(_frame("iterations", rows.iterations), rows.turn_labels, "label_")
+        return Tables(_runs_frame(rows), iterations, _frame("cells", rows.cells), _frame("calls", rows.calls))

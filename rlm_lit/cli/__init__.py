@@ -8,7 +8,7 @@ __all__ = ['app']
 # %% ../../nbs/api/cli/index.ipynb #559ed028
 import typer
 
-from . import ask, browse, doctor, evaluate, repl, report, rerun
+from . import ask, browse, doctor, evaluate, findings, repl, report, rerun
 from ..utils.console import print_in_any_encoding
 
 # %% ../../nbs/api/cli/index.ipynb #dcffbb4f
@@ -23,6 +23,8 @@ app = typer.Typer(
 )
 for _command in (ask.ask, ask.demo, browse.logs, browse.show, report.report, rerun.replay, rerun.resume, rerun.export):
     app.command()(_command)
+for _finder in (findings.failures, findings.scan, findings.label):
+    app.command()(_finder)
 app.command("eval")(evaluate.evaluate)
 app.command()(doctor.doctor)
 app.add_typer(repl.app, name="repl")
