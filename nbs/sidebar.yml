@@ -193,6 +193,7 @@ website:
         - api/helpers/tally.ipynb
         - section: ontology
           contents:
+          - api/helpers/ontology/cache.ipynb
           - api/helpers/ontology/connection.ipynb
           - api/helpers/ontology/drawn.ipynb
           - api/helpers/ontology/excerpt.ipynb

@@ -22,6 +22,13 @@ def no_real_provider(monkeypatch):
         monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True)
+def own_cache(request, monkeypatch, tmp_path_factory):
+    "Only the tests that need the embedded model use the real cache folder."
+    if not request.node.get_closest_marker("embedded"):
+        monkeypatch.setenv("RLM_LIT_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
 @pytest.fixture
 def serve(monkeypatch):
     "Start a scripted loopback server, and point both SDKs at it with dummy keys."

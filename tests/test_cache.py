@@ -4,12 +4,16 @@ import errno
 import os
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
 
 from rlm_lit import REPL
 from rlm_lit.helpers import embeddings
+from rlm_lit.helpers.ontology import formats, load_ontology, loading, search_by_label
+from rlm_lit.helpers.ontology.names import NameIndex
+from rlm_lit.material import load_material
 from rlm_lit.utils.cache import FileCache, cache_folder
 
 FILES = FileCache("files", max_bytes=250)
@@ -102,3 +106,62 @@ def test_a_damaged_vector_is_embedded_again(folder):
     assert embeddings._vectors(model, ["tide"]) == fresh and model.calls == 2
     database.write_bytes(b"damaged" * 1000)
     assert embeddings._vectors(model, ["tide"]) == fresh
+
+
+TELESCOPES = """@prefix : <urn:sky:> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+:T1 a :Telescope ; rdfs:label "Great refractor"@en, "Grande lunette"@fr ; :part [ a :Lens ], <urn:sky:a b> .
+:night { :T1 :saw :Vega }"""
+
+
+@pytest.fixture
+def telescopes(monkeypatch, tmp_path):
+    for module in (formats, loading):
+        monkeypatch.setattr(module, "LEAST_CACHED_BYTES", 0)
+    (tmp_path / "sky.trig").write_text(TELESCOPES)
+    return tmp_path / "sky.trig"
+
+
+def seen(path, **options):
+    with warnings.catch_warnings(action="ignore"):
+        ont = load_ontology(path, **options)
+    material = load_material(ont)
+    found = [hit.label for hit in search_by_label(ont, "refractor")]
+    return material.sha256, material.shape, found, list(ont.store), list(ont.flaws), ont.prefixes
+
+
+def test_a_second_load_parses_and_indexes_nothing(telescopes, monkeypatch):
+    first = seen(telescopes)
+    assert first[2] == ["Great refractor"] and len(first[4]) == 1
+    monkeypatch.delattr(formats.Document, "_read")
+    monkeypatch.delattr(NameIndex, "__init__")
+    assert seen(telescopes) == first
+
+
+def test_a_changed_file_language_or_import_is_not_taken_for_the_cached_one(telescopes):
+    seen(telescopes)
+    assert seen(telescopes, language="fr")[2] == ["Grande lunette"]
+    written = telescopes.stat().st_mtime_ns
+    telescopes.write_text(TELESCOPES.replace("Great", "Small"))
+    os.utime(telescopes, ns=(written, written))
+    assert seen(telescopes)[2] == ["Small refractor"]
+    telescopes.write_text("<urn:sky> <http://www.w3.org/2002/07/owl#imports> <urn:more.ttl> .")
+    for name in ("Old refractor", "New refractor"):
+        telescopes.with_name("more.ttl").write_text(TELESCOPES.replace("Great refractor", name))
+        assert seen(telescopes)[2] == [name]
+
+
+def test_a_damaged_or_unusable_cache_changes_no_ontology(telescopes, folder, monkeypatch):
+    first = seen(telescopes)
+    files = list((folder / "ontologies").iterdir())
+    assert len(files) == 5
+    for file in files:
+        file.write_bytes(file.read_bytes().replace(b"refractor", b"reflector")[:-1] + b"!")
+    assert seen(telescopes) == first
+    monkeypatch.setenv("RLM_LIT_CACHE", str(telescopes))
+    assert seen(telescopes) == first
+
+
+def test_the_cached_index_reaches_the_worker(telescopes):
+    with warnings.catch_warnings(action="ignore"), REPL(telescopes) as repl:
+        printed = repl.execute("'names' in vars(context), search_by_label(context, 'refractor')[0].label").stdout
+    assert printed == "(True, 'Great refractor')\n"

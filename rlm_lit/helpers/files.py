@@ -49,10 +49,8 @@ def list_files(
 
 # %% ../../nbs/api/helpers/files.ipynb #8c996ffd
 def _file_named(path: str | PathLike[str], documents: Documents) -> str:
-    from rapidfuzz import process
-
-    name, files = PurePath(path).as_posix(), documents.files
-    found = [name] if name in files else [file for file in files if f"/{file}".endswith("/" + name.lstrip("/"))]
+    name = PurePath(path).as_posix()
+    found = documents.files_ending(name)
     if len(found) == 1:
         return found[0]
     if found:
@@ -60,7 +58,9 @@ def _file_named(path: str | PathLike[str], documents: Documents) -> str:
     for skipped, reason in documents.skipped.items():
         if name == skipped or (skipped.endswith("/") and name.startswith(skipped)):
             raise InputError(f"{name!r} was skipped ({reason}), so it is not in context.")
-    closest = ", ".join(file for file, _, _ in process.extract(name, files, limit=5))
+    from rapidfuzz import process
+
+    closest = ", ".join(file for file, _, _ in process.extract(name, documents.files, limit=5))
     raise InputError(f"There is no file {name!r}. The closest: {closest}")
 
 
@@ -71,7 +71,7 @@ def extract_file(
 ) -> str:
     "The text of one file in context."
     name = _file_named(path, _documents(context))
-    parts = [part for part in context.parts if part.file == name]
+    parts = context.parts_of(name)
     return context[parts[0].header if parts[0].page else parts[0].start : parts[-1].end]
 
 # %% ../../nbs/api/helpers/files.ipynb #d032560f
@@ -82,10 +82,9 @@ def extract_page(
     context: Documents,  # The folder or PDF. The REPL supplies it
 ) -> str:
     "The text of one PDF page, counting from 1."
-    pages = [part for part in _documents(context).parts if part.page]
-    if path is not None and context.files:
-        name = _file_named(path, context)
-        pages = [part for part in pages if part.file == name]
+    is_named = _documents(context).parts and path is not None and context.parts[0].file is not None
+    parts = context.parts_of(_file_named(str(path), context)) if is_named else context.parts
+    pages = [part for part in parts if part.page]
     if len(files := {str(part.file) for part in pages}) > 1:
         raise InputError(f"There are {len(files)} PDFs. Add the path of one: {', '.join(sorted(files)[:10])}")
     if not 1 <= int(number) <= len(pages):

@@ -6,10 +6,14 @@
 __all__ = ['Measure', 'measure', 'json_sha256', 'object_sha256']
 
 # %% ../../nbs/api/material/fingerprint.ipynb #37bb23c9
+import csv
 import hashlib
 import json
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any, NamedTuple
+
+import msgspec
 
 from ..errors import InputError
 from ..readers.plain_text import TextFile, pieces_of
@@ -33,6 +37,38 @@ def measure(text: str | TextFile) -> Measure:
         length, lines = length + len(piece), lines + piece.count("\n")
     return Measure(length, lines + (not piece.endswith("\n")), digest.hexdigest())
 
+# %% ../../nbs/api/material/fingerprint.ipynb #90b9c210
+_PLAIN_TYPES = {"int64", "float64", "bool", "str", "datetime64[us]", "datetime64[ns]"}
+
+
+def _csv_cells(column: Any) -> list[str]:
+    if column.dtype.kind == "M":
+        codes, dates = column.factorize(use_na_sentinel=False)
+        return list(dates.astype(str).to_numpy(na_value="")[codes].tolist())
+    if column.dtype.kind != "O":
+        values = column.to_numpy()
+        sizes = abs(values[values != 0]) if column.dtype.kind == "f" else values[:0]
+        if column.dtype.kind == "b" or (sizes < 1e-4).any() or (sizes >= 1e15).any():  # JSON spells these differently
+            return repr(values.tolist())[1:-1].replace("nan", "").split(", ")
+        return msgspec.json.encode(values.tolist()).decode()[1:-1].replace("null", "").split(",")
+    cells: list[str] = column.to_numpy(na_value="").tolist()
+    if not any(map("".join(cells).__contains__, ',"\n\r')):
+        return cells
+    line = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow
+    return [cell and line([cell])[:-1] for cell in cells]
+
+
+def _table_sha256(table: Any) -> str:
+    kinds = {*map(str, table.dtypes)}
+    if not kinds or kinds - _PLAIN_TYPES or table.index.dtype != "int64" or table.columns.nlevels > 1:
+        return sha256(table.to_csv(lineterminator="\n"))
+    digest = hashlib.sha256(table.head(0).to_csv(lineterminator="\n").encode(errors="surrogatepass"))
+    for start in range(0, len(table), rows := 100_000 // table.shape[1] or 1):
+        piece = table.iloc[start : start + rows]
+        columns = map(_csv_cells, [piece.index, *(column for _, column in piece.items())])
+        digest.update("\n".join([*map(",".join, zip(*columns, strict=True)), ""]).encode(errors="surrogatepass"))
+    return digest.hexdigest()
+
 # %% ../../nbs/api/material/fingerprint.ipynb #7bc27060
 def _content(value: Any, parents: tuple[int, ...] = ()) -> Any:
     if value is None or isinstance(value, str | int | float):
@@ -48,7 +84,9 @@ def _content(value: Any, parents: tuple[int, ...] = ()) -> Any:
         items = value.items() if isinstance(value, dict) else value
         return sorted(json.dumps(_content(item, parents)) for item in items)
     if is_instance(value, "pandas", "DataFrame"):
-        return sha256(value.to_csv(lineterminator="\n"))
+        return _table_sha256(value)
+    if is_instance(value, "rlm_lit.helpers.ontology", "Ontology"):
+        return value.sha256
     try:
         reduced = value.__reduce_ex__(4)
         return _content([list(part) if isinstance(part, Iterator) else part for part in reduced], parents)

@@ -157,9 +157,7 @@ def graph_of_instances(material: Material) -> Any:
     "The material as an `Ontology`, if it is a graph that is mostly data."
     if material.kind != "ontology":
         return None
-    from rlm_lit.helpers.ontology.overview import is_mostly_instances
-
-    return ont if is_mostly_instances(ont := _ontology(material)) else None
+    return ont if (ont := _ontology(material)).is_mostly_instances else None
 
 
 @lru_cache(2)

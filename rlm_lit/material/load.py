@@ -74,7 +74,7 @@ def _read_paths(paths: list[Path], source: str) -> object:
         }
     return read_files(entries, skipped, source)
 
-# %% ../../nbs/api/material/load.ipynb #e3faa182
+# %% ../../nbs/api/material/load.ipynb #f545db7c
 _FOR_TABLES, _FOR_LINES = (find_rows, as_numbers, estimate_count), (search, tally, classify, chunks, estimate_count)
 
 
@@ -107,12 +107,11 @@ def _ontology_material(value: Any, room: int) -> Material:
         look_up,
         search_by_label,
     )
-    from rlm_lit.helpers.ontology.overview import is_mostly_instances
     from rlm_lit.helpers.ontology.schema import schema_of, schema_text
 
     ontology = value if isinstance(value, Ontology) else load_ontology(value)
     phrase = "an Ontology. " if value is ontology else "an rdflib Graph. "
-    if is_mostly_instances(ontology):
+    if ontology.is_mostly_instances:
         shape = f"{phrase}Classes (instances): properties\n"
         shape += schema_text(schema_of(ontology), min(room, 1500) - len(shape))
         shape += f"\n{ontology.overview(room - len(shape) - 1)}" if room - len(shape) > 600 else ""

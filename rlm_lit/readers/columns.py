@@ -9,15 +9,20 @@ __all__ = ['MISSING', 'AS_TEXT', 'Column', 'is_number', 'decimal_marks', 'looks_
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from ..utils.strings import listed, shorten
 
 # %% ../../nbs/api/readers/columns.ipynb #fb4cdd1d
+_PADDING = [" \0", "\0 ", *"\t\n\v\f\r\x1c\x1d\x1e\x1f"]  # looking for these is quicker than stripping each cell
+
+
 @dataclass
 class Column:
     "The cells of a column, as text."
@@ -26,7 +31,10 @@ class Column:
 
     def extend(self, cells: Iterable[str]) -> None:
         "Add one or more `cells`, without the white space around them."
-        self.batches.append("\0".join(map(str.strip, cells)) + "\0")
+        batch = "\0".join(cells) + "\0"
+        if not batch.isascii() or batch[0] == " " or any(map(batch.__contains__, _PADDING)):
+            batch = "\0".join(map(str.strip, batch.split("\0")))
+        self.batches.append(batch)
 
     def __iter__(self) -> Iterator[str]:
         return chain.from_iterable(batch[:-1].split("\0") for batch in self.batches)
@@ -102,37 +110,49 @@ def looks_typed(cell: str) -> bool:
     return is_number(cell) or bool(re.fullmatch(f"{_ISO_DATE}|{_BOOLEAN}", cell))
 
 
+def _filled(batch: str, missing: str) -> list[str]:
+    "The cells of `batch`, with `missing` for those that are."
+    cells = batch[:-1].split("\0")
+    return cells if MISSING.isdisjoint(cells) else [missing if cell in MISSING else cell for cell in cells]
+
+
+def _floats(batch: str) -> "np.ndarray":
+    if "-0\0" not in batch and batch != "\0":  # JSON would lose that sign, and that lone empty cell
+        with suppress(msgspec.DecodeError):  # most numbers are also JSON, whose parser is four times as quick
+            return np.array(msgspec.json.decode("[" + batch[:-1].replace("\0", ",") + "]", type=list[float]))
+    return np.array(_filled(batch, "nan"), float)
+
+
 def _numbers(column: Column, mark: str) -> "pd.Series":
     plain = str.maketrans({**dict.fromkeys(",. '’\xa0\u202f"), mark: ".", "−": "-"})
     batches = [batch.translate(plain) for batch in column.batches]
     if Column(batches).matches("[-+]?[0-9]++"):
         parts = [np.fromstring(batch.replace("\0", " "), "int64", sep=" ") for batch in batches]
     else:
-        cells = (batch[:-1].split("\0") for batch in batches)
-        parts = [np.array([np.nan if cell in MISSING else float(cell) for cell in batch]) for batch in cells]
+        parts = [*map(_floats, batches)]
     return pd.Series(np.concatenate(parts), copy=False)
 
 
 def _dates(column: Column) -> "pd.Series | None":
     try:
-        cells = (batch[:-1].split("\0") for batch in column.batches)
-        parts = [np.array(["" if cell in MISSING else cell for cell in batch], "datetime64[us]") for batch in cells]
+        parts = [np.array(_filled(batch, ""), "datetime64[us]") for batch in column.batches]
     except ValueError:  # such as 30 February
         return None
     return pd.Series(np.concatenate(parts), copy=False)
 
 
 def _texts(column: Column) -> "pd.Series[str]":
-    unmarked = Column([batch.replace(AS_TEXT, "") for batch in column.batches]) if column.holds(AS_TEXT) else column
+    unmarked = Column([batch.replace(AS_TEXT, "") for batch in column.batches])
     cells = np.fromiter(map(sys.intern, unmarked), object)  # equal cells share one str
-    cells[cells == ""] = np.nan
+    if _has(unmarked, ""):
+        cells[cells == ""] = np.nan
     return pd.Series(cells, dtype=str, copy=False)
 
 # %% ../../nbs/api/readers/columns.ipynb #c7fd50d9
 def _why_text(column: Column) -> str:
     "What someone who expects numbers, or missing values, should know about a column of text."
     first = [cell for cell in column.batches[0].split("\0") if cell not in MISSING] if column.batches else []
-    if column.holds(AS_TEXT):
+    if any(AS_TEXT in batch for batch in column.batches):
         return "is text: the workbook stores it as text"
     if 2 * sum(map(is_number, first)) >= len(first) > 0:
         odd = next((cell for cell in column if cell not in MISSING and not is_number(cell)), None)
@@ -161,7 +181,7 @@ def _typed(column: Column, marks: set[str], usual: str | None) -> tuple["pd.Seri
 
 
 def _has(column: Column, cell: str) -> bool:
-    return any(cell[0] in batch and f"\0{cell}\0" in f"\0{batch}" for batch in column.batches)
+    return any(cell[:1] in batch and f"\0{cell}\0" in f"\0{batch}" for batch in column.batches)
 
 
 def with_types(

@@ -8,6 +8,7 @@ __all__ = ['Section', 'Part', 'Documents', 'join_documents', 'Place', 'part_at',
 # %% ../../nbs/api/readers/documents.ipynb #3a8b024f
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 # %% ../../nbs/api/readers/documents.ipynb #a5ffb96c
@@ -30,7 +31,38 @@ class Documents(str):
     @property
     def files(self) -> list[str]:
         "The paths of the files, in order."
-        return list(dict.fromkeys(part.file for part in self.parts if part.file is not None))
+        return list(self._parts_by_file)
+
+    def files_ending(
+        self,
+        path: str,  # A whole path, or its last folders and name
+    ) -> list[str]:
+        "The file at `path`, or else all those whose path ends with it."
+        return [path] if path in self._parts_by_file else list(self._files_by_end.get(path.lstrip("/"), ()))
+
+    def parts_of(
+        self,
+        file: str,  # One of `files`
+    ) -> list[Part]:
+        "The one part of a file, or the pages of a PDF."
+        return list(self._parts_by_file[file])
+
+    @cached_property
+    def _parts_by_file(self) -> dict[str, list[Part]]:
+        parts: dict[str, list[Part]] = {}
+        for part in self.parts:
+            if part.file is not None:
+                parts.setdefault(part.file, []).append(part)
+        return parts
+
+    @cached_property
+    def _files_by_end(self) -> dict[str, list[str]]:
+        files: dict[str, list[str]] = {}
+        for file in self.files:
+            names = file.split("/")
+            for first in range(len(names)):
+                files.setdefault("/".join(names[first:]), []).append(file)
+        return files
 
 # %% ../../nbs/api/readers/documents.ipynb #b01c3843
 Section = tuple[str | None, int | None, str]

@@ -213,12 +213,12 @@ class Kernel:
         self.recover()
         calls = CellCalls(self.process, self.runner, hooks, recorded)
         try:
-            self.process.each(psutil.Process.resume)
+            self.process.pause(False)
             self.process.post(*command)
             report = watch(self.process, calls, self.limits.cell_seconds, self.megabytes)
             if command[0] == "cell":
                 self._commit(calls)
-            self.process.each(psutil.Process.suspend)
+            self.process.pause()
         except WorkerLost as lost:
             self.lost, report = True, Report("rolled_back", notes=[_UNDONE.format(lost), *self._rollback_notes])
             self.process.kill()

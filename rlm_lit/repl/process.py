@@ -9,6 +9,7 @@ __all__ = ['Launch', 'environment', 'WorkerProcess']
 import json
 import os
 import pickle
+import signal
 import socket
 import subprocess
 import sys
@@ -170,6 +171,14 @@ class WorkerProcess:
                     results[member.pid] = action(member)
         return results
 
+    def pause(self, paused: bool = True) -> None:
+        "Stop every member, or let them go on."
+        if not self.launch.snapshots:
+            self.each(psutil.Process.suspend if paused else psutil.Process.resume)
+            return
+        with suppress(OSError):  # one signal to the group, where finding its members would look at every process
+            os.killpg(self._group, signal.SIGSTOP if paused else signal.SIGCONT)
+
     def megabytes(self) -> float | None:
         "The memory in use, or None if the worker is dead."
 
@@ -187,6 +196,7 @@ class WorkerProcess:
 
     def wake_snapshot(self) -> None:
         "Make the snapshot the worker. Call `kill` first."
+        self.pause(False)
         self.channel.close()
         near, far = socket.socketpair()
         self.channel, self.inbox = Channel(near), SimpleQueue()

@@ -6,20 +6,22 @@
 __all__ = ['Ontology']
 
 # %% ../../../nbs/api/helpers/ontology/core.ipynb #f941d120
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pyoxigraph import Literal, NamedNode, Store
 
 from ..listing import Listing
+from .cache import cached
 from .flaws import Flaw
 from .inference import Evident, Stated
 from .names import NameIndex
-from .overview import fit_lists, summarize, title_of
+from .overview import fit_lists, is_mostly_instances, summarize, title_of
 from .store import INFERRED, TripleStore
 from .terms import name_of
 from .vocabulary import NOTHING, SUBCLASS_OF, TYPE
+from ...utils.cache import Value
 
 if TYPE_CHECKING:
     import rdflib
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 # %% ../../../nbs/api/helpers/ontology/core.ipynb #6c84e32b
 class Ontology(TripleStore):
     "An RDF graph or OWL ontology. `load_ontology` makes one."
+
+    cache_key: str | None = None  # Names the files that it was loaded from, if they are large
 
     def __init__(
         self,
@@ -103,7 +107,17 @@ class Ontology(TripleStore):
     @cached_property
     def names(self) -> NameIndex:
         "The index that searches use."
-        return NameIndex(self)
+        return self._cached("names", lambda: NameIndex(self))
+
+    @cached_property
+    def sha256(self) -> str:
+        "A hash of the triples, whatever their order."
+        return self._cached("sha256", lambda: TripleStore(self.store, {}).sha256)
+
+    @cached_property
+    def is_mostly_instances(self) -> bool:
+        "Whether it mostly states facts about things, and does not define terms."
+        return self._cached("is_mostly_instances", lambda: is_mostly_instances(self))
 
     @cached_property
     def literals(self) -> str:
@@ -113,4 +127,12 @@ class Ontology(TripleStore):
 
     @cached_property
     def _summary(self) -> tuple[str, dict[str, list[str]]]:
-        return summarize(self, set(self.imported_terms))
+        shown = f"summary {self.language} {self.prefixes} {self.imported_terms}"
+        return self._cached(shown, lambda: summarize(self, set(self.imported_terms)))
+
+    def _cached(self, name: str, compute: Callable[[], Value]) -> Value:
+        return cached(self.cache_key and f"{self.cache_key} {name}", compute)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The worker cannot read the cache, so a large index travels with the triples.
+        return super().__getstate__() | ({"names": self.names, "predicates": self.predicates} if self.cache_key else {})

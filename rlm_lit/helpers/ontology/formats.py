@@ -15,6 +15,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate
 from pathlib import PurePath
 from typing import Any
@@ -23,6 +24,7 @@ from urllib.parse import quote
 from pyoxigraph import Quad, RdfFormat, parse
 
 from ...errors import InputError
+from .cache import LEAST_CACHED_BYTES, cached
 from rlm_lit.helpers.ontology.flaws import (
     IRI_OR_COMMENT,
     STRING,
@@ -35,7 +37,7 @@ from rlm_lit.helpers.ontology.flaws import (
 )
 from .markup import checked_xml, top_elements
 from .obo import sound_obo
-from .store import number_blank_nodes
+from .store import from_nquads, to_nquads
 from .vocabulary import clip
 from ...readers.plain_text import suffix_of
 
@@ -153,14 +155,6 @@ def _parse_to_end(text: str, syntax: RdfFormat, base: str) -> None:
     except SyntaxError as error:
         raise _Stopped(error.lineno or lines.line, reason_of(error)) from None
 
-
-def _is_valid(text: str, syntax: RdfFormat, base: str) -> bool:
-    try:
-        deque(parse(text, syntax, base_iri=base), maxlen=0)
-    except SyntaxError:
-        return False
-    return syntax != RdfFormat.JSON_LD  # whose strict parser drops a bad IRI or tag in silence
-
 # %% ../../../nbs/api/helpers/ontology/formats.ipynb #7920f275
 def _without_line(text: str, syntax: str, line: int) -> tuple[str, str] | None:
     "`text` without the parts that touch `line`, and what to call them."
@@ -190,13 +184,25 @@ class Document:
     prefixes: dict[str, str] = field(default_factory=dict)
     flaws: list[Flaw] = field(default_factory=list)
 
+    @cached_property
+    def key(self) -> str:
+        "All that the triples, prefixes and flaws depend on."
+        return repr((hashlib.sha256(self.data).hexdigest(), self.name, self.base))
+
     def __iter__(self) -> Iterator[Quad]:
+        key = self.key if len(self.data) >= LEAST_CACHED_BYTES else None
+        pieces, prefixes, self.flaws[:] = cached(key, lambda: (self._read(), self.prefixes, self.flaws))
+        self.prefixes |= prefixes
+        pieces.reverse()
+        return from_nquads(pieces.pop() for _ in range(len(pieces)))  # each is freed as the store grows
+
+    def _read(self) -> list[bytes]:
         text = _decode(self.data, self.name)
         syntax, scope = syntax_of(text, self.name), hashlib.sha256(text.encode()).hexdigest()[:8]
         if re.match(r"(?i)\s*<(!doctype )?html[\s>]", text):
             raise InputError(f"{self.name} is a web page, not an ontology. Download the raw file.")
         if not text or text.isspace():
-            return
+            return []
         self.flaws.clear()
         if "XML" in syntax:
             text, prefixes = checked_xml(text, self.name)
@@ -205,34 +211,35 @@ class Document:
             raise InputError(f"{self.name} is nested more than {_DEEPEST} levels deep. Save it flat, as N-Triples.")
         if syntax == "OBO":
             text = sound_obo(text.replace("\xa0", " "), self._report)
-        count = 0
-        for quad in number_blank_nodes(self._quads(text, syntax), scope):
-            count += 1
-            yield quad
+        pieces = self._nquads(text, syntax, scope)
         self.flaws[:] = sorted(dict.fromkeys(self.flaws), key=lambda flaw: flaw.line or 0)
         skipped = [flaw for flaw in self.flaws if flaw.skipped]
-        if len(skipped) > count:  # more fault than content: this is some other kind of file
+        if skipped and len(skipped) > sum(piece.count(b"\n") for piece in pieces):  # this is some other kind of file
             raise InputError(f"{skipped[0].place}: {skipped[0].problem}. Correct the file.")
+        return pieces
 
     def _report(self, line: int | None, problem: str, skipped: str | None = None, mended: str | None = None) -> None:
         self.flaws.append(Flaw(self.name, line, problem, skipped, mended))
 
-    def _quads(self, source: str, syntax: str) -> Iterator[Quad]:
+    def _nquads(self, source: str, syntax: str, scope: str) -> list[bytes]:
         rdf_format = _RDF.get(syntax, RdfFormat.RDF_XML)
         text = self._readable(source, syntax) if syntax in _OWL else source
-        if _is_valid(text, rdf_format, self.base):
-            yield from (parser := parse(text, rdf_format, base_iri=self.base))
-        else:
-            if syntax in ("RDF/XML", "JSON-LD"):
-                text = self._readable(text, syntax)
-            elif syntax not in _OWL:
-                text = hyphenate_tags(text, self._report)
-            parser = parse(lines := Lines(text.encode()), rdf_format, base_iri=self.base, lenient=True)
-            # These give a triple long after its line was read, so the term is looked up in the text.
-            is_late = syntax in (*_OWL, "JSON-LD")
-            locate = (lambda part: line_of(source, part)) if is_late else (lambda part: lines.line)
-            yield from sound_quads(parser, syntax, locate, self._report)
+        if syntax != "JSON-LD":  # whose strict parser drops a bad IRI or tag in silence
+            with suppress(SyntaxError):
+                pieces = list(to_nquads(parser := parse(text, rdf_format, base_iri=self.base), scope))
+                self.prefixes |= parser.prefixes
+                return pieces
+        if syntax in ("RDF/XML", "JSON-LD"):
+            text = self._readable(text, syntax)
+        elif syntax not in _OWL:
+            text = hyphenate_tags(text, self._report)
+        parser = parse(lines := Lines(text.encode()), rdf_format, base_iri=self.base, lenient=True)
+        # These give a triple long after its line was read, so the term is looked up in the text.
+        is_late = syntax in (*_OWL, "JSON-LD")
+        locate = (lambda part: line_of(source, part)) if is_late else (lambda part: lines.line)
+        pieces = list(to_nquads(sound_quads(parser, syntax, locate, self._report), scope))
         self.prefixes |= parser.prefixes
+        return pieces
 
     def _readable(self, text: str, syntax: str) -> str:
         "`text` as RDF that a lenient parser reads to the end."

@@ -23,6 +23,7 @@ from xml.etree import ElementTree
 from pyoxigraph import NamedNode, Quad, Store
 
 from ...errors import InputError
+from .cache import LEAST_CACHED_BYTES
 from .core import Ontology
 from .endpoint import Endpoint
 from .flaws import Flaw
@@ -99,6 +100,7 @@ class _Loader:
         self.found: set[str] = set()
         self.paths: set[Path] = set()
         self.flaws: list[Flaw] = []
+        self.documents: list[tuple[str, int]] = []  # the key and size of each
 
     def add(self, quads: Iterable[Quad], prefixes: dict[str, str], name: str, folder: Path | None = None) -> None:
         fill(self.store, quads)  # reading a document fills its prefixes
@@ -113,6 +115,12 @@ class _Loader:
     def add_document(self, document: Document, folder: Path | None = None) -> None:
         self.add(document, document.prefixes, document.name, folder)
         self.flaws += document.flaws
+        self.documents.append((document.key, len(document.data)))
+
+    def cache_key(self) -> str | None:
+        "What the store was filled from, if that was only documents and is worth caching."
+        is_large = sum(size for _, size in self.documents) >= LEAST_CACHED_BYTES
+        return repr(self.documents) if is_large and len(self.documents) == len(self.sources) else None
 
     def add_file(self, path: Path, folder: Path) -> None:
         document = _read(path, folder)
@@ -215,7 +223,7 @@ def load_ontology(
     if infer:
         add_inferences(whole)
     else:
-        ont.predicates = whole.predicates  # already counted
+        ont.predicates, ont.cache_key = whole.predicates, loader.cache_key()
     return ont
 
 

@@ -87,7 +87,7 @@ class NameIndex:
         iris -= {row[0].value for row in pages if row[0] not in ont.predicates}
         self.names = [
             Column([*_literals(ont, "label"), *(pair for pair in OBO_LABELS.items() if pair[0] in iris)]),
-            Column((iri, local_name(iri)) for iri in iris),
+            Column((iri, local_name(iri)) for iri in sorted(iris)),
             Column(_literals(ont, "synonym")),
         ]
         self.definitions = Column(_literals(ont, "definition"))
