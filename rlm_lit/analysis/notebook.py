@@ -81,6 +81,7 @@ def _setup_cells(runs: list[Run], context: Any, variables: dict[str, Any]) -> li
         "refusals": {key: why for result in results for key, why in result.refusals.items()},
         "tools": about.get("tools") or [],
         "prompt_chars": about.get("prompt_chars") or 100_000,
+        "local_sub_model": bool(about.get("local_sub_model")),
         "seed": about.get("seed") or 0,
         "without": section(section(about, "strategy"), "fields").get("without") or [],
     }

@@ -26,7 +26,7 @@ from ..strategy import Strategy
 # %% ../../nbs/api/analysis/playback.ipynb #a27e41d0
 def play_back(
     shell: Any,  # What `get_ipython()` returns
-    recording: Mapping[str, Any],  # `calls`, `refusals`, `tools`, `prompt_chars`, `seed` and `without`
+    recording: Mapping[str, Any],  # `calls`, `refusals`, `tools`, and the REPL's settings
     context: Any = None,
     variables: Mapping[str, Any] | None = None,
     helpers: Functions = None,
@@ -43,7 +43,11 @@ def play_back(
         **requests.functions(),
         **tools,
     }
-    supplied = {**reserved, "prompt_chars": recording["prompt_chars"]}
+    supplied = {
+        **reserved,
+        "prompt_chars": recording["prompt_chars"],
+        "local_sub_model": recording.get("local_sub_model"),
+    }
     reserved = {name: value for name, value in reserved.items() if name not in contents.without}
     reserved |= {name: bind(helper, supplied) for name, helper in contents.helpers.items()}
     namespace = Namespace(reserved, values, shell.user_ns)

@@ -105,6 +105,7 @@ def _prepare(
     requirements = Requirements(contents.materials, output_type, bool(about.get("cite") and contents.materials))
     request = RunRequest(run.query, contents, requirements, about["seed"], section(about, "tags"))
     request = replace(request, plain_listings=bool(about.get("plain_listings", "strategy" not in about)))
+    request = replace(request, local_sub_model=bool(about.get("local_sub_model")))
     return rlm, replace(request, earlier=earlier_turns(run), actor=about.get("actor")), changed
 
 # %% ../../nbs/api/analysis/rerun.ipynb #d7202d83

@@ -55,6 +55,7 @@ class RunRequest:
     earlier: Sequence[Run] = ()  # the runs of its conversation so far
     actor: str | None = None  # "user" if a person writes the cells
     plain_listings: bool = False  # it repeats a run whose helpers printed a fixed number of rows, with full IRIs
+    local_sub_model: bool | None = None  # as it was in the run that it repeats, so that `classify` asks the same
 
 
 def checked_query(query: object) -> str:
@@ -112,6 +113,7 @@ def metadata(run_id: str, request: RunRequest, settings: Settings, kernel: Kerne
     asked = {name: getattr(request, name) for name in ("origin", "depth", "query", "tags")}
     asked |= {"actor": request.actor} if request.actor else {}
     asked |= {"plain_listings": True} if request.plain_listings else {}
+    asked |= {"local_sub_model": True} if kernel.launch.local_sub_model else {}
     setup, shape = describe_setup(settings.model, request.contents, kernel), request.requirements.shape
     setup["sandbox"]["mode"] = settings.setup.sandbox
     rules = {

@@ -54,7 +54,9 @@ class RunTree:
         settings, contents = self.settings, request.contents
         runner = CallRunner(self.dispatcher, self.caller, settings.sub_model, contents.tools | contents.methods)
         sizes = settings.strategy.output_chars, request.recording.prompt_chars
-        return settings.setup.open(contents, runner, request.seed, *sizes, plain_listings=request.plain_listings)
+        return settings.setup.open(
+            contents, runner, request.seed, *sizes, request.plain_listings, request.local_sub_model
+        )
 
     def start(self, request: RunRequest, kernel: Kernel) -> RunState:
         "Start a run, and its log."

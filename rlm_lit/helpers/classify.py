@@ -6,6 +6,7 @@
 __all__ = ['Labels', 'classify']
 
 # %% ../../nbs/api/helpers/classify.ipynb #9141f1a0
+import random
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -13,6 +14,8 @@ from contextlib import suppress
 from typing import cast
 
 from ..errors import InputError
+from . import meaning
+from .embeddings import similarities
 from .tally import lines_of
 from ..utils.output_types import Choices
 from ..utils.strings import counted
@@ -40,15 +43,60 @@ def _label_lines(lines: list[str], shape: Choices, ask: Callable[..., list[str]]
     replies = ask([_prompt(lines[at], shape.choices, firsts[at]) for at in queue], choices=None)
     return [_label(reply, shape) for _, reply in sorted(zip(queue, replies, strict=True))]
 
-# %% ../../nbs/api/helpers/classify.ipynb #d2b0733c
+# %% ../../nbs/api/helpers/classify.ipynb #22b7a158
+_STAMP = re.compile(r"(?:[^\W\d]+[:=] ?)?\[?(?:\d+(?:[-/:T]\d+)+|[^\W\d]+-?\d+)[\]:,]?[\s|]+")
+_CLEAR_LEAD = 0.1  # in cosine, over the next choice
+_CHECKED, _AGREEING = 12, 9
+
+
+def _without_stamps(lines: list[str]) -> list[str]:
+    "`lines` without the dates, times and ids that nearly all start with, nor the name of the field that follows."
+    for pattern in [_STAMP] * 4 + [re.compile(r"[^\W\d]+: ")]:
+        starts = [found[0] if (found := pattern.match(line)) else "" for line in lines]
+        shapes = Counter(re.sub(r"\d+", "0", start) for start in starts if start)
+        if len(shapes) == 1 and shapes.total() >= 0.9 * len(lines):
+            lines = [line.removeprefix(start).strip() or line for line, start in zip(lines, starts, strict=True)]
+    return lines
+
+
+def _clear_by_meaning(texts: list[str], choices: Sequence[str]) -> dict[str, str]:
+    "The texts that are much nearer to one choice than to any other, each with that choice."
+    score, texts = meaning.scorer or similarities, texts[: meaning.MOST_TEXTS]
+    columns = [score(str(choice).replace("_", " "), texts) or [0] * len(texts) for choice in choices]
+    clear = {}
+    for text, *scores in zip(texts, *columns, strict=True):
+        second, best = sorted([0, *scores])[-2:]
+        if best - second >= _CLEAR_LEAD:
+            clear[text] = choices[scores.index(best)]
+    return clear
+
+
+def _label_quickly(lines: list[str], shape: Choices, ask: Callable[..., list[str]]) -> tuple[list[str], int]:
+    "The label of each line, and the number of lines that no model read."
+    texts, read = _without_stamps(lines), dict[str, str]()
+    distinct = [*dict.fromkeys(texts)]
+    clear = _clear_by_meaning(distinct, shape.choices) if len(distinct) > 2 * _CHECKED else {}
+    if len(clear) >= max(len(distinct) / 2, _CHECKED):
+        checked = random.Random(0).sample([*clear], _CHECKED)
+        first = [*checked, *(text for text in distinct if text not in clear)]
+        read.update(zip(first, _label_lines(first, shape, ask), strict=True))
+        if sum(read[text] == clear[text] for text in checked) >= _AGREEING:
+            return [*map((clear | read).__getitem__, texts)], sum(text not in read for text in texts)
+    rest = [text for text in distinct if text not in read]
+    read.update(zip(rest, _label_lines(rest, shape, ask), strict=True))
+    return [read[text] for text in texts], 0
+
+# %% ../../nbs/api/helpers/classify.ipynb #b8accb4b
 class Labels(Counter[str]):
     "The number of lines with each label. `lines` has each line with its label."
 
     lines: Sequence[tuple[str, str]] = ()
+    by_meaning = 0  # the lines that no model read
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{label} ({count})" for label, count in self.most_common())
-        return f"Read {counted(self.total(), 'line')}. Most common first: {counts}"
+        how = ", some by meaning alone" if self.by_meaning else ""
+        return f"Read {counted(self.total(), 'line')}{how}. Most common first: {counts}"
 
 
 def classify(
@@ -57,6 +105,7 @@ def classify(
     *,
     context: str | Sequence[str],
     llm_query_batched: Callable[..., list[str]],
+    local_sub_model: bool = False,
 ) -> Labels:
     "Have a model give each line one of `choices`, and count them. `where` keeps only lines with that value."
     wanted = [str(value) for value in (where if isinstance(where, list | tuple | set) else [where]) if value != ""]
@@ -66,8 +115,11 @@ def classify(
     ]
     if not lines:
         raise InputError(f"No line has {where!r}. Give a value as it stands in the lines, or leave out `where`.")
-    labels = _label_lines(lines, Choices(choices), llm_query_batched)
-    counts = Labels(dict.fromkeys(choices, 0))
+    shape, counts = Choices(choices), Labels(dict.fromkeys(choices, 0))
+    if local_sub_model:
+        labels, counts.by_meaning = _label_quickly(lines, shape, llm_query_batched)
+    else:
+        labels = _label_lines(lines, shape, llm_query_batched)
     counts.update(labels)
     counts.lines = [*zip(lines, labels, strict=True)]
     return counts

@@ -46,6 +46,7 @@ class Launch:
     snapshots: bool = field(default_factory=lambda: hasattr(os, "fork"))
     without: list[str] = field(default_factory=list)  # those of `llm_query` and its kin that are not bound
     plain_listings: bool = False  # helpers print as they did in the logs that name no strategy
+    local_sub_model: bool = False  # so `classify` spares it what it can
 
 
 def environment(launch: Launch, scratch: str) -> dict[str, str]:
@@ -61,7 +62,7 @@ def environment(launch: Launch, scratch: str) -> dict[str, str]:
         "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # large pages make the fork of a large context far quicker
     }
 
-# %% ../../nbs/api/repl/process.ipynb #55642ca5
+# %% ../../nbs/api/repl/process.ipynb #7b311dc0
 _BOOT = """import json, sys
 settings = json.loads(sys.argv.pop())
 sys.path[:] = settings["path"]
@@ -99,6 +100,7 @@ class WorkerProcess:
             "alarm": far_alarm.fileno() if launch.snapshots else None,
             "scratch": scratch,
             "values": len(launch.values),
+            "local_sub_model": launch.local_sub_model,
             "printing": {"plain": True} if launch.plain_listings else {"chars": launch.output_chars},
             **{name: getattr(launch, name) for name in ("tools", "prompt_chars", "seed", "confine", "without")},
         }

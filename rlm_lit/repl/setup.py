@@ -165,9 +165,12 @@ class Setup:
         output_chars: int = Launch.output_chars,
         chunk_chars: int | None = None,
         plain_listings: bool = False,
+        local_sub_model: bool | None = None,
     ) -> Kernel:
         "Start a worker that holds `contents`."
         values = {name: material.value for name, material in contents.variables.items()}
+        if local_sub_model is None:
+            local_sub_model = bool(runner.sub_model and runner.sub_model.provider == "local")
         launch = Launch(
             {
                 "context": contents.context.value if contents.context else None,
@@ -182,6 +185,7 @@ class Setup:
             allow_read=[path.resolve() for path in self.allow_read],
             without=[*contents.without],
             plain_listings=plain_listings,
+            local_sub_model=local_sub_model,
         )
         kernel = Kernel(launch, runner)
         if self.sandbox != "off" and (gaps := ", ".join(part for part in ESSENTIAL if part not in kernel.process.shut)):

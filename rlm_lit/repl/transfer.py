@@ -111,7 +111,7 @@ def receive_text(read: Callable[[], bytes | bytearray]) -> str:
     return text
 
 # %% ../../nbs/api/repl/transfer.ipynb #89ff0cc2
-SUPPLIED = ("context", "llm_query", "llm_query_batched", "prompt_chars")
+SUPPLIED = ("context", "llm_query", "llm_query_batched", "prompt_chars", "local_sub_model")
 
 
 def supplied_parameters(helper: Callable[..., Any]) -> list[str]:

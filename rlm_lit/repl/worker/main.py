@@ -91,7 +91,7 @@ class Worker:
             **requests.functions(),
             **requests.tools(settings["tools"], {"context": context, **values}),
         }
-        supplied = {**reserved, "prompt_chars": settings["prompt_chars"]}
+        supplied = reserved | {name: settings[name] for name in ("prompt_chars", "local_sub_model")}
         reserved = {name: value for name, value in reserved.items() if name not in settings["without"]}
         reserved |= {name: bind(helper, supplied) for name, helper in helpers.items()}
         for helper in helpers.values():  # one that came whole may use these names as globals, as a cell would
