@@ -40,9 +40,9 @@ def _first_error(run: Run) -> tuple[str, int | None]:
                 return error, at
         if turn.rejection:
             return f"Sent back: {turn.rejection}", at
-    if run.error_kind or run.error:
-        return f"Run ended: {run.error_kind or run.error}", None
-    return "(no error)", None
+    if run.status != "answered":
+        return f"Run ended: {run.error_kind or run.error or run.status}", None
+    return "Unsupported answer" if run.supported is False else "(no error)", None
 
 
 def _in_general(error: str) -> str:

@@ -30,7 +30,7 @@ def _called(code: str) -> list[str]:
     return names
 
 # %% ../../nbs/api/analysis/helper_use.ipynb #d986bd9b
-_PYTHON = {*dir(builtins), *keyword.kwlist, "FINAL", "FINAL_VAR"}
+_PYTHON = {*dir(builtins), *keyword.kwlist, "FINAL", "FINAL_VAR", "SUBMIT"}
 _DEFINED = re.compile(r"^[ \t]*(?:(?:def|class) +(\w+)|(\w+) *=|(?:from \S+ )?import (.*))", re.MULTILINE)
 
 

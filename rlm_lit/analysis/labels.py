@@ -40,10 +40,10 @@ class Note(msgspec.Struct, omit_defaults=True):
     time: str = ""
     iteration: int | None = None
     judged: bool = False  # a model gave the value
-    question: str | None = None  # this and the rest are a scan's
-    key: str | None = None
+    question: str | None = None  # this and the rest come from a scan or a judge
+    key: str | None = None  # a hash of what the model was asked, by which its answer is found again
     evidence: str | None = None
-    quoted: bool | None = None
+    quoted: bool | None = None  # whether the quote was in the run
 
 
 def _identity(run: Run) -> tuple[str, str | None]:

@@ -64,4 +64,6 @@ def transcript(run: Run) -> str:
 # %% ../../nbs/api/analysis/transcript.ipynb #cf3c4572
 def turns_with(run: Run, quote: str) -> list[int]:
     "The turns whose text holds `quote`. The question counts as turn 0."
-    return [at for at, lines in enumerate(_parts(run)) if cite(Material("\n".join(lines), kind="text"), quote)]
+    texts = ["\n".join(lines) for lines in _parts(run)]
+    exact = [at for at, text in enumerate(texts) if quote in text and quote.strip()]  # far quicker, and the usual case
+    return exact or [at for at, text in enumerate(texts) if cite(Material(text, "text"), quote)]
