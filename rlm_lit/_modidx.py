@@ -962,6 +962,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                'rlm_lit/experiments/scorers.py'),
                                              'rlm_lit.experiments.scorers._is_row': ( 'api/experiments/scorers.html#_is_row',
                                                                                       'rlm_lit/experiments/scorers.py'),
+                                             'rlm_lit.experiments.scorers._is_sum': ( 'api/experiments/scorers.html#_is_sum',
+                                                                                      'rlm_lit/experiments/scorers.py'),
                                              'rlm_lit.experiments.scorers._joined': ( 'api/experiments/scorers.html#_joined',
                                                                                       'rlm_lit/experiments/scorers.py'),
                                              'rlm_lit.experiments.scorers._numbers': ( 'api/experiments/scorers.html#_numbers',

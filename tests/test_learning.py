@@ -122,7 +122,7 @@ def test_a_person_overrules_a_score_and_a_judge_confirms_nothing(solved):
     label(runs[3], correct=False)
     label(runs[4], correct=True)
     assert [run.query for run in confirmed(runs)] == ["a", "e"]
-    with pytest.raises(InputError, match="No run is both confirmed"):
+    with pytest.raises(InputError, match="No run is confirmed"):
         learn_from(runs[1:4])
 
 
@@ -174,7 +174,7 @@ print("\\n" + json.dumps([losses, texts]))"""
 @pytest.mark.training
 def test_trl_trains_on_an_exported_file(tmp_path):
     python = os.environ.get("TRL_PYTHON") or pytest.fail("Set TRL_PYTHON to a Python that has TRL.")
-    brief = Strategy(system="Use the REPL.", without=["search", "chunks", "peek", "tally", "classify"])
+    brief = Strategy(system="Use the REPL.", without=["search", "chunks", "tally"])
     models = {word: scripted(fenced(f"print(context.count({word!r}))"), "FINAL(1)") for word in ("Fog", "wind")}
     runs = [
         RLM(model, False, strategy=brief).run(f"How often is {word} named?", DIARY) for word, model in models.items()

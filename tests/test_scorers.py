@@ -66,9 +66,11 @@ def test_known_candidates_count_in_any_sentence_that_only_names_them():
 
 def test_a_sweep_scores_the_value_and_a_method_may_ask_for_a_type_and_for_quotes(tmp_path):
     def typed(trial):
-        return trial.run_rlm(output_type=list[dict], cite=False)
+        return trial.run_rlm(output_type=list[dict], cite=True)
 
-    model = scripted("```repl\nFINAL([{'name': name, 'seen': 1877} for name in context.split()])\n```")
+    model = scripted(
+        "```repl\nFINAL([{'name': name, 'seen': 1877} for name in context.split()], quotes=[context])\n```"
+    )
     task = Task("moons", lambda length, seed: [Sample("mars", MARS.query, MARS.answer, "Phobos Deimos")])
     sweep = Sweep(task, typed, model, out=tmp_path)
     assert sweep.run(progress=False).trials.score.tolist() == sweep.results().trials.score.tolist() == [1]

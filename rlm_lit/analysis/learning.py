@@ -120,7 +120,7 @@ def learn_from(
     longest_first = sorted(filter(None, map(_solved, alone)), key=lambda one: (-size(one.messages), str(one.messages)))
     if not (solved := [*{(_plain(one.query), one.kind, one.cite): one for one in longest_first}.values()]):
         cure = "Score them in a sweep against gold answers, or mark some with label(run, correct=True)"
-        raise InputError(f"No run is both confirmed and answered by running code. {cure}.")
+        raise InputError(f"No run is confirmed, has a question in its log and ran code. {cure}.")
     if (least := min(size(one.messages) for one in solved)) > tokens:
         raise InputError(f"The shortest confirmed run takes {least:,} tokens. Raise tokens from {tokens:,}.")
     base = as_strategy(strategy)

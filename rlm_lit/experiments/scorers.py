@@ -49,10 +49,14 @@ def _only_number(answer: str, sample: Sample) -> Decimal | None:
     return stated.pop() if len(stated) == 1 else None
 
 
+def _is_sum(terms: str) -> bool:
+    return terms.endswith("=") and bool(re.search(r"\d[) ]*[-+*/\u00d7\u2212]", terms))
+
+
 def _stated_number(answer: Any, sample: Sample) -> Decimal | None:
     "The one number that `answer` puts forward."
     text = _conclusion(answer) if isinstance(answer, str) else "\n".join(items_of(answer))
-    worked_out = re.sub(r"\(?\d[\d,.() ]*(?:[-+*/\u00d7\u2212][\d,.() ]+)+=", " ", text)
+    worked_out = re.sub(r"[-+*/\u00d7\u2212\d,.() ]+=?", lambda terms: " " if _is_sum(terms[0]) else terms[0], text)
     readings = (_only_number(reading, sample) for reading in (worked_out, _without_remarks(worked_out, sample, {})))
     return next((number for number in readings if number is not None), None)
 
@@ -158,11 +162,11 @@ def _claims(text: str, sample: Sample, expected: set[str], names: dict[str, str]
 
 # %% ../../nbs/api/experiments/scorers.ipynb #0e34e205
 _REMARK = re.compile(
-    r"""(?mx) \A(?:[^\s:]+\ ){2,}[^\n:]*:(?=\s)         # an introduction
+    r"""(?mx) \A(?:[^\s:]+\ ){2}[^\n:]*:(?=\s)         # an introduction
     | (?<!\)\ )\([^()\n]*\)
     | (?:(?<=\*\*):|\ [-\u2013\u2014]+)\ .* | \u2014.*     # what follows a dash, or a name in bold
     | (?:,\ (?:which|who|as|with|based|according)|\ because|\ since)\ (?:[^.\n]|\.\S)*
-    | (?:(?<=[.!])\s+|\n\n)[A-Z](?:[^.\s]*\ ){2,}(?:[^.\n]|\.\S)*   # a further sentence"""
+    | (?:(?<=[.!])\s+|\n\n)[A-Z](?:[^.\s]*\ ){2}(?:[^.\n]|\.\S)*   # a further sentence"""
 )
 _HEDGES = {"or", "also", "but", "maybe", "perhaps", "possibly", "could", "might", "actually", "instead", "not"}
 
