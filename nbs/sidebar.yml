@@ -152,6 +152,7 @@ website:
           - api/analysis/readers/rlms.ipynb
         - section: report
           contents:
+          - api/analysis/report/differences.ipynb
           - api/analysis/report/filters.ipynb
           - api/analysis/report/released.ipynb
           - api/analysis/report/rendering.ipynb
@@ -230,6 +231,7 @@ website:
         contents:
         - api/logger/lines.ipynb
         - api/logger/live.ipynb
+        - api/logger/markup.ipynb
         - api/logger/screen.ipynb
       - section: material
         contents:

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,10 +11,10 @@ from typer.testing import CliRunner
 
 from rlm_lit import RLM, RLMLogger
 from rlm_lit.analysis.load import load_runs
-from rlm_lit.analysis.report import compare, run_fragment, to_html
+from rlm_lit.analysis.report import compare, run_fragment, to_html, write_index
 from rlm_lit.cli.report import report
 from rlm_lit.models import scripted
-from rlm_lit.records import CodeBlock, REPLResult, RLMIteration, Run, SubCall, Unfinished, Usage
+from rlm_lit.records import CodeBlock, REPLResult, RLMIteration, Run, SubCall, ToolCall, Unfinished, Usage
 
 
 def turn(code="print(1)", stdout="1\n", calls=(), seconds=1.0):
@@ -97,7 +98,7 @@ def test_a_fragment_is_small_and_inert_however_long_the_run():
         ([turn(seconds=9.0)], None, ""),
         ([turn("print(2)")], 2, "the replies differ"),
         ([turn(stdout="2\n")], 2, "the output differs"),
-        ([turn(calls=[SubCall(0, "haiku", "Why?", "So.")])], 2, "the sub-calls got different answers"),
+        ([turn(calls=[SubCall(0, "haiku", "Why?", "So.")])], 2, "only B makes it"),
         ([], 2, "only A goes on"),
         ([turn(), turn()], 3, "only B goes on"),
     ],
@@ -106,6 +107,85 @@ def test_where_two_runs_first_differ(later, iteration, reason):
     comparison = compare(run_of(turn(), turn(), metadata={"seed": 1}), run_of(turn(), *later, metadata={"seed": 2}))
     assert (comparison.iteration, comparison.reason, comparison.settings) == (iteration, reason, {"seed": ("1", "2")})
     assert str(comparison) in to_html(comparison) and str(comparison) in words(comparison._repr_html_())
+
+
+def batch(size=300, changed=(), **change):
+    calls = [SubCall(at, "haiku", f"Day {at}?", "yes" if at % 3 else "no") for at in range(size)]
+    return [replace(call, **change) if call.index in changed else call for call in calls]
+
+
+@pytest.mark.parametrize(
+    ("calls", "said", "changes"),
+    [
+        (batch()[::-1], "have the same turns.", ()),
+        (batch(changed=[211], response="no"), "sub-call 212 of 300: the sub-calls got different", ("-yes", "+no")),
+        (batch(changed=[4, 8, 9], error="Busy"), "That cell has 2 more calls with", ("-yes", "+Error: Busy")),
+        (batch(changed=[7], prompt="Night?"), "sub-call 8 of 300: the prompts differ.", ("-Day 7?", "+Night?")),
+        (batch(changed=[7], prompt_sha256="ab"), "prompts differ, in a part that the log does not hold.", ()),
+        (batch()[1:], "sub-call 1 of 300: only A makes it.", ("-Day 0?",)),
+        ([SubCall(0, "haiku", "First?"), *batch()], "sub-call 1 of 301: only B makes it.", ("+First?",)),
+    ],
+)
+def test_calls_are_paired_and_the_one_that_differs_is_named(calls, said, changes):
+    comparison = compare(run_of(turn(calls=batch())), run_of(turn(calls=calls)))
+    assert said in str(comparison) and comparison.changes[1:] == changes
+    assert said in words(comparison._repr_html_())
+
+
+def test_tool_calls_are_paired_too():
+    def fetching(name, result):
+        run = run_of(turn())
+        run.iterations[0].code_blocks[0].result.tool_calls = [ToolCall(0, "fetch", [name], result=result)]
+        return run
+
+    for other, reason in [(fetching("b", 1), "the arguments differ"), (fetching("a", 2), "the results differ")]:
+        comparison = compare(fetching("a", 1), other)
+        assert (comparison.place, comparison.reason) == ("tool call 1", reason)
+        assert "Call fetch(" in words(to_html(comparison)) and reason in comparison._repr_html_()
+
+
+def test_a_change_in_the_middle_of_a_long_output_is_not_cut_out():
+    a, b = (run_of(turn(stdout=f"{'calm ' * 20_000}{word}{' calm' * 20_000}")) for word in ("whale", "squid"))
+    shown = words(compare(a, b)._repr_html_())
+    assert "calm whale calm" in shown and "calm squid calm" in shown
+
+
+def test_runs_that_part_inside_a_child(tmp_path):
+    def run(code):
+        cells = [f"```repl\n{each}\n```" for each in ("x = recursive_llm('Part?', 'abcd')", code)]
+        return RLM(scripted(*cells, "FINAL(four)", "FINAL(done)"), logger=RLMLogger(tmp_path)).run("Why?", "Text.")
+
+    a, b = run("print(len(context))"), run("print(context.upper())")
+    said = "The runs first differ at turn 1, in sub-call 1, in the child run's turn 1: the replies differ."
+    assert str(compare(a, b)) == said and "+print(context.upper())" in compare(a, b).changes
+    assert compare(a, load_runs(a.log_path)[0]).iteration is None
+    orphans = compare(*(run_of(turn(), children=each.children) for each in (a, b)))
+    assert orphans.where == "turn 1, in child run 1, in the child run's turn 1"
+
+
+def test_every_link_to_a_failed_cell_in_a_comparison_has_its_target():
+    failed = turn("1 / 0")
+    failed.code_blocks[0].result.outcome = "error"
+    for ours, theirs in [([failed, turn()], [failed]), ([turn(), failed], [failed]), ([failed], [failed])]:
+        page = to_html(compare(run_of(*ours), run_of(*theirs)))
+        assert [page.count(f'id="{anchor}"') for anchor in re.findall('href="#([^"]+)"', page)] == [1, 1]
+
+
+def test_the_index_names_a_shared_model_once():
+    haiku, opus = (run_of(metadata={"root_model": name}) for name in ("haiku", "opus"))
+    assert words(to_html([haiku, haiku])).count("haiku") == 1
+    assert re.search("Model .* haiku .* opus", words(to_html([haiku, opus, run_of()])))
+
+
+def test_an_index_removes_its_own_old_pages_and_no_other_file(tmp_path):
+    runs, folder = [Run(name, "Why?") for name in "abc"], tmp_path / "index-runs"
+    write_index(runs, tmp_path / "index.html")
+    (folder / "2-b-kept.html").write_bytes((folder / "2-b.html").read_bytes())
+    (folder / "3-c.html").write_text("My own page, under a name that the index once used.")
+    (folder / "4-d.html").write_bytes(b"\xff")
+    (folder / "5-e.html").mkdir()
+    write_index(runs[:1], tmp_path / "index.html")
+    assert sorted(path.stem for path in folder.iterdir()) == ["1-a", "2-b-kept", "3-c", "4-d", "5-e"]
 
 
 def test_a_log_gives_one_page(logged, tmp_path):

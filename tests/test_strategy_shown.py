@@ -67,7 +67,7 @@ def test_the_page_gives_the_hash_the_helpers_left_out_and_the_sizes():
 
 
 def test_the_index_has_a_strategy_column_only_if_a_run_has_one():
-    assert re.search("Model Strategy .* tiny terse", words(to_html([run_with(TERSE), run_with(None)])))
+    assert re.search("tiny .* Answer Strategy .* terse", words(to_html([run_with(TERSE), run_with(None)])))
     assert "Strategy" not in to_html([run_with(None)])
 
 

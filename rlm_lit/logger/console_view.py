@@ -16,7 +16,6 @@ from ..errors import InputError
 from ..events import Event, Progress
 from .live import Activity, LiveView
 from .printer import materials_of, models_of, strategy_of, totals_line
-from .screen import NOTEBOOK_WIDTH
 from ..protocol import without_cells
 from ..records import CodeBlock, RLMIteration, Run, Usage
 from ..utils.console import clean, one_line
@@ -174,18 +173,25 @@ class ConsoleView(LiveView):
         self._write(datetime.now(), [("sys", line)])
 
     def _write(self, time: datetime | None, entries: Entries) -> None:
+        from rich.table import Column, Table
         from rich.text import Text
 
-        stamp, screen, rows = f"{time:%H:%M:%S}" if time else "--:--:--", self._console(), list[Text]()
-        width = NOTEBOOK_WIDTH if screen.is_jupyter else screen.width
-        wraps = screen.is_terminal or screen.is_jupyter  # in a file, a line stays whole for `grep`
+        stamp, screen, rows = f"{time:%H:%M:%S}" if time else "--:--:--", self._console(), list[tuple[Text, Text]]()
+        wraps = screen.is_terminal and not screen.is_jupyter  # in a file, a line stays whole for `grep`
         lines = [(stream, line) for stream, text in entries for line in clean(text, 20_000).rstrip().splitlines()]
         for stream, line in lines:
             self._lines.append(f"{stamp} {stream:>3} │ {line}".rstrip() + "\n")
-            margin = [(stamp, "dim"), (f" {stream:>3} │ ", _STYLES[stream])]
-            for part in Text(line).wrap(screen, max(width - 15, 20)) if wraps else [Text(line)]:
-                rows.append(Text.assemble(*margin, part))
-                rows[-1].rstrip()
-                margin = [(" " * 13 + "│ ", _STYLES[stream])]
-        if rows:
-            self._print(lambda: [Text("\n").join(rows)], soft_wrap=True)
+            margin = Text.assemble((stamp, "dim"), (f" {stream:>3} │ ", _STYLES[stream]))
+            for part in Text(line).wrap(screen, max(screen.width - 15, 20)) if wraps else [Text(line, overflow="fold")]:
+                rows.append((margin, part))
+                margin = Text.assemble((" " * 13 + "│ ", _STYLES[stream]))
+        if rows and screen.is_jupyter:  # the browser wraps each line beside its margin
+            table = Table.grid(Column(width=15), Column())
+            for row in rows:
+                table.add_row(*row)
+            self._print(lambda: [table])
+        elif rows:
+            joined = [Text.assemble(*row) for row in rows]
+            for each in joined:
+                each.rstrip()
+            self._print(lambda: [Text("\n").join(joined)], soft_wrap=True)

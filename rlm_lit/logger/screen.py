@@ -69,12 +69,13 @@ class Notebook:
         self._lock, self._stopped = threading.RLock(), threading.Event()
         self._output: Any = None
         self._footer: Footer | None = None
-        self._lines = self._drawn = ""
+        self._lines = self._html = self._drawn = ""
 
     def print(self, *parts: "RenderableType", **options: Any) -> None:
         "Add lines above the footer."
         with self._lock:
-            self._lines += self._render(*parts, **options)
+            text, html = self._render(*parts, **options)
+            self._lines, self._html = self._lines + text, self._html + html
             if not self._footer or len(self._lines) > _OUTPUT_CHARS:
                 self._finish_output()
 
@@ -86,7 +87,7 @@ class Notebook:
             while not stopped.wait(0.2):
                 with self._lock:
                     if not stopped.is_set():
-                        self._draw(self._lines + self._render(footer()))
+                        self._draw(*self._render(footer()))
 
         in_thread(redraw)  # it takes along the context that tells Jupyter whose output this is
 
@@ -97,15 +98,21 @@ class Notebook:
             self._footer = None
             self._finish_output()
 
-    def _render(self, *parts: "RenderableType", **options: Any) -> str:
+    def _render(self, *parts: "RenderableType", **options: Any) -> tuple[str, str]:
+        from rlm_lit.logger.markup import as_html
+
         with self.console.capture() as captured:
             self.console.print(*parts, **options)
-        return "".join(line.rstrip(" ") + "\n" for line in captured.get().removesuffix("\n").split("\n"))
+        lines = captured.get().removesuffix("\n").split("\n")
+        return "".join(line.rstrip(" ") + "\n" for line in lines), as_html([*parts], self.console)
 
-    def _draw(self, text: str) -> None:
+    def _draw(self, footer: str = "", footer_html: str = "") -> None:
         from IPython.display import display
 
-        data = {"text/plain": text.removesuffix("\n")}
+        from rlm_lit.logger.markup import styled
+
+        text = self._lines + footer
+        data = {"text/plain": text.removesuffix("\n"), "text/html": styled(self._html + footer_html)}
         if self._output is None and text:
             self._output = display(data, raw=True, display_id=True)  # type: ignore[no-untyped-call]
         elif text != self._drawn:
@@ -113,8 +120,8 @@ class Notebook:
         self._drawn = text
 
     def _finish_output(self) -> None:
-        self._draw(self._lines)
-        self._output, self._lines, self._drawn = None, "", ""
+        self._draw()
+        self._output, self._lines, self._html, self._drawn = None, "", "", ""
 
 # %% ../../nbs/api/logger/screen.ipynb #c1e27b4e
 def screen_for(console: "Console") -> Terminal | Notebook:

@@ -25,7 +25,7 @@ def to_html(
         return run_html(subject)
     if isinstance(subject, Comparison):
         return subject.to_html()
-    runs = list(subject) if isinstance(subject, Iterable) else [subject]
+    runs = subject if isinstance(subject, list) else list(subject) if isinstance(subject, Iterable) else [subject]
     if not all(isinstance(run, Run) for run in runs):
         raise InputError("to_html takes a run, several runs or a comparison. Open a log with load_runs(path) first.")
     return index_html(runs)

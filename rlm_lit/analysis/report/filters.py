@@ -7,7 +7,7 @@ __all__ = ['UNKNOWN', 'Numbered', 'count', 'dollars', 'duration', 'usage_facts',
            'strip', 'covered', 'share', 'graph_picture', 'fold']
 
 # %% ../../../nbs/api/analysis/report/filters.ipynb #a6f0db56
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -119,9 +119,12 @@ def graph_picture(links: Sequence[Statement]) -> Markup:
 Numbered = list[tuple[int, SubCall | ToolCall]]
 
 
-def fold(calls: Sequence[SubCall | ToolCall], few: int = 4) -> tuple[Numbered, Numbered]:
-    "The calls to show and the calls to fold, each with its number."
+def fold(
+    calls: Sequence[SubCall | ToolCall], few: int = 4, failures: Collection[int] = ()
+) -> tuple[Numbered, Numbered]:
+    "The calls to show and the calls to fold, each with its number. `failures` numbers those to show first."
     numbered = list(enumerate(calls, 1))
     notable = [(number, call) for number, call in numbered[few:] if call.error or getattr(call, "run_id", None)]
-    shown = dict(numbered if len(calls) <= 2 * few else numbered[:few] + notable[:few])
+    notable.sort(key=lambda item: item[0] not in failures)
+    shown = dict(numbered if len(calls) <= 2 * few else numbered[:few] + sorted(notable[:few]))
     return list(shown.items()), [(number, call) for number, call in numbered if number not in shown]

@@ -8,11 +8,13 @@ __all__ = ['index_html', 'write_index']
 # %% ../../../nbs/api/analysis/report/index_page.ipynb #d1447516
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
 from tqdm import tqdm
 
+from ..load import Runs
 from .page import run_html
 from .rendering import render_page
 from .view import RunView
@@ -24,21 +26,34 @@ def index_html(
     links: Sequence[str] = (),  # The relative path of each run's page
 ) -> str:
     "A page with a row for each run."
-    return render_page("index.html", "index.js", views=[*map(RunView, runs)], links=links)
+    problems = runs.problems if isinstance(runs, Runs) else []
+    return render_page("index.html", "index.js", views=[*map(RunView, runs)], links=links, problems=problems)
 
 # %% ../../../nbs/api/analysis/report/index_page.ipynb #0d455efb
+def _stamp(page: Path) -> str:
+    return f"\n<!-- rlm_lit wrote {page.name} for its index, and removes it when the run is gone. -->\n"
+
+
+def _remove_pages(folder: Path, keep: set[str]) -> None:
+    for page in folder.glob("*.html"):
+        with suppress(OSError, UnicodeError):  # what cannot be read as one of our pages is left alone
+            if page.name not in keep and page.is_file() and page.read_text(encoding="utf-8").endswith(_stamp(page)):
+                page.unlink()
+
+
 def write_index(
     runs: Iterable[Run],  # Root runs, as `load_runs` gives them
     path: str | PathLike[str],  # The index file. The runs' pages go in a folder beside it
 ) -> Path:
     "Write an index page and a page for each run. Returns the path of the index."
-    index, listed = Path(path), list(runs)
+    index, listed = Path(path), runs if isinstance(runs, Runs) else list(runs)
     folder = index.with_name(f"{index.stem}-runs")
     folder.mkdir(parents=True, exist_ok=True)
-    links = []
+    names = []
     for number, run in enumerate(tqdm(listed, "Writing pages", unit="run", delay=1, leave=False, disable=None), 1):
         name = "-".join([str(number), *re.findall("[A-Za-z0-9]+", str(run.id)[:40])]) + ".html"
-        (folder / name).write_text(run_html(run, f"../{index.name}"), encoding="utf-8")
-        links.append(f"{folder.name}/{name}")
-    index.write_text(index_html(listed, links), encoding="utf-8")
+        (folder / name).write_text(run_html(run, f"../{index.name}") + _stamp(folder / name), encoding="utf-8")
+        names.append(name)
+    index.write_text(index_html(listed, [f"{folder.name}/{name}" for name in names]), encoding="utf-8")
+    _remove_pages(folder, keep={*names})
     return index

@@ -17,7 +17,7 @@ from markupsafe import Markup
 
 from . import filters
 from .turns import total_usage
-from ...utils.console import clean, one_line
+from ...utils.console import clean, inert, one_line
 from ...utils.strings import counted
 
 # %% ../../../nbs/api/analysis/report/rendering.ipynb #36463116
@@ -32,7 +32,7 @@ def _environment() -> Environment:
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: value if isinstance(value, Markup) else clean(value, 50_000),
+        finalize=lambda value: value if isinstance(value, Markup) else clean(value),
     )
     environment.filters |= {name: getattr(filters, name) for name in filters.__all__}
     environment.filters |= {each.__name__: each for each in (clean, one_line, counted, total_usage)}
@@ -49,10 +49,6 @@ def render_page(template: str, script: str, **values: object) -> str:
 # %% ../../../nbs/api/analysis/report/rendering.ipynb #42fa7a72
 def render_fragment(template: str, **values: object) -> str:
     "HTML for the output of a notebook cell."
-
-    def as_entities(text: re.Match[str]) -> str:
-        return re.sub(r"""[\n\t$`*_\\\[^~@{]|(?<=-)-|(?<=\.)\.""", lambda mark: f"&#{ord(mark[0])};", text[0])
-
     # Line breaks in a log's text are inside elements; those of the template are between them.
     html = re.sub(
         r"(</(?:div|pre|summary|details)>|<(?:div|details)[^>]*>(?=\n<))\n",
@@ -60,4 +56,4 @@ def render_fragment(template: str, **values: object) -> str:
         _environment().get_template(template).render(values).strip(),
     )
     style = re.sub(r"/\*.*?\*/|(?<=[{};:,])\s+|\s+(?=[{}])|\n", "", _source("run.css") + _source("fragment.css"))
-    return f"<style>.rlm-run.rlm-run.rlm-run{{*{{all:revert}}{style}}}</style>{re.sub('>[^<]+', as_entities, html)}"
+    return f"<style>.rlm-run.rlm-run.rlm-run{{*{{all:revert}}{style}}}</style>{inert(html)}"

@@ -7,14 +7,16 @@ __all__ = ['turns_of', 'settings_of', 'RunView']
 
 # %% ../../../nbs/api/analysis/report/view.ipynb #c5c8436a
 import json
+from collections.abc import Iterable
 from functools import cached_property
 
 from ..diagnose import Finding, diagnose
-from ..load import section
+from ..labels import labels_of, score_of
+from ..load import section, walk_runs
 from .filters import count, dollars, duration, usage_facts
-from .turns import Turn, spending, total_usage
+from .turns import Turn, has_failed, spending, total_usage
 from ...logger.printer import describe_material, strategy_of
-from ...records import UNSUPPORTED, Run, SubCall, Usage
+from ...records import UNSUPPORTED, Run, SubCall, ToolCall, Usage
 from ...repl.values import encode
 from ...utils.strings import counted, dotted
 
@@ -54,7 +56,8 @@ _CAVEATS = {
 class RunView:
     "A run, and what a report says about it."
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, anchor: str = "turn") -> None:
+        self.anchor = anchor  # what the ids of its elements begin with
         self.run, self.turns, self.usage = run, turns_of(run), total_usage([run.usage])
         self.sub_calls = [call for turn in self.turns for call in turn.sub_calls]
         times = [iteration.iteration_time for iteration in run.iterations]
@@ -64,13 +67,56 @@ class RunView:
         self.caveat = f"{self.caveat} {UNSUPPORTED * (run.supported is False)}".strip()
         self.title = run.query or (f"{run.log_path.name}, run {run.id}" if run.log_path else f"Run {run.id}")
         self.started = str(run.metadata.get("timestamp") or "")[:16].replace("T", " ")
-        self._children = {child.id: RunView(child) for child in run.children}
+        self._children = {child.id: RunView(child, f"{anchor}-child{at}") for at, child in enumerate(run.children, 1)}
         called = {call.run_id for call in self.sub_calls if not call.reused}
         self.unlinked = [child for name, child in self._children.items() if name not in called]
 
-    def child_of(self, call: SubCall) -> "RunView | None":
+    def child_of(self, call: SubCall | ToolCall) -> "RunView | None":
         "The run that `call` started."
-        return self._children.get(call.run_id) if call.run_id and not call.reused else None
+        return (
+            self._children.get(call.run_id) if isinstance(call, SubCall) and call.run_id and not call.reused else None
+        )
+
+    def _failed_cells_in(self, turn: Turn) -> list[str]:
+        anchors = []
+        for at, part in enumerate(turn.parts, 1):
+            if not isinstance(part, str):
+                anchors += self._failed_cells_under(part.result.rlm_calls)
+                anchors += [f"{self.anchor}-{turn.number}-{at}"] * has_failed(part)
+        return anchors + self._failed_cells_under(turn.journal)
+
+    def _failed_cells_under(self, calls: Iterable[SubCall | ToolCall]) -> list[str]:
+        return [anchor for child in map(self.child_of, calls) if child for anchor in child.failed_cells]
+
+    @cached_property
+    def failed_cells(self) -> list[str]:
+        "The anchors of the cells that failed, in it and in its child runs, in the order in which they failed."
+        in_turns = [anchor for turn in self.turns for anchor in self._failed_cells_in(turn)]
+        return in_turns + [anchor for child in self.unlinked for anchor in child.failed_cells]
+
+    @cached_property
+    def failed_turns(self) -> set[int]:
+        "The numbers of the turns that hold those cells."
+        return {turn.number for turn in self.turns if self._failed_cells_in(turn)}
+
+    @cached_property
+    def failed_calls(self) -> int:
+        "How many sub-calls failed, in it and in its child runs."
+        below = sum(child.failed_calls for child in self._children.values())
+        return below + sum(bool(call.error) for call in self.sub_calls)
+
+    @property
+    def trouble(self) -> str:
+        "What went wrong in it, for the row that stands for a child run. Empty if nothing did."
+        counts = {"failed cell": len(self.failed_cells), "failed sub-call": self.failed_calls}
+        ending = self.run.status != "answered" and self.run.status
+        return dotted(ending, *(counted(number, noun) for noun, number in counts.items() if number))
+
+    def failures_among(self, calls: Iterable[SubCall | ToolCall]) -> list[int]:
+        "The numbers of the calls that failed, or whose child run had trouble."
+        return [
+            at for at, call in enumerate(calls, 1) if call.error or ((child := self.child_of(call)) and child.trouble)
+        ]
 
     @cached_property
     def links(self) -> list[tuple[str, ...]]:
@@ -82,6 +128,26 @@ class RunView:
     def findings(self) -> list[Finding]:
         "What `diagnose` finds."
         return diagnose(self.run)
+
+    @cached_property
+    def score(self) -> float | None:
+        "The score that a sweep gave it."
+        return score_of(self.run)
+
+    def labels(self, turn: int | None = None) -> str:
+        "A person's labels of the run or of one turn, on one line."
+        return ", ".join(f"{name}={value}" for name, value in labels_of(self.run, turn).items())
+
+    @cached_property
+    def all_labels(self) -> str:
+        "The labels of the run, then those of its turns."
+        of_turns = [f"turn {turn.number}: {labels}" for turn in self.turns if (labels := self.labels(turn.number))]
+        return dotted(self.labels(), *of_turns)
+
+    @property
+    def identifiers(self) -> str:
+        "The ids and logs of the run and its descendants, for the index to search."
+        return " ".join(f"{run.id} {run.log_path or ''}" for run in walk_runs([self.run]))
 
     @property
     def tags(self) -> str:
@@ -101,7 +167,9 @@ class RunView:
     @property
     def totals(self) -> dict[str, str]:
         "Its main figures, by name."
+        is_judged = score_of(self.run, judged=False) is None  # a model gave the score
         return {
+            **({} if self.score is None else {"Score": f"{self.score:.2f}" + " (judged)" * is_judged}),
             "Turns": count(len(self.turns)),
             "Sub-calls": count(len(self.sub_calls)),
             **({"Child runs": count(len(self._children))} if self._children else {}),
@@ -116,7 +184,8 @@ class RunView:
         "The totals that are known, for a one-line summary."
         calls = [counted(len(self.sub_calls), "sub-call")] if self.sub_calls else []
         time = [] if self.seconds is None else [duration(self.seconds)]
-        return [counted(len(self.turns), "turn"), *calls, *time, *usage_facts(self.usage)]
+        failed = [counted(len(self.failed_cells), "failed cell")] if self.failed_cells else []
+        return [counted(len(self.turns), "turn"), *failed, *calls, *time, *usage_facts(self.usage)]
 
     @property
     def spending(self) -> dict[str, Usage]:

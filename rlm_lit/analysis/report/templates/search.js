@@ -1,6 +1,7 @@
 // Search a page, folded parts too. Hits are painted, not wrapped in elements, so a large page is never rebuilt.
 const box = document.querySelector("#search"), tally = document.querySelector("#tally");
 const PAINTED = 500;
+const PANES = "pre, .prose, .question, .answer";
 let index, hits = [], current = 0;
 
 // All the text as one string, so that a hit may run across the tokens of highlighted code.
@@ -38,7 +39,7 @@ function reveal({startContainer, startOffset, endContainer, endOffset}) {
   for (const element of ancestors) if (element.matches("details")) element.open = true;
   range.setStart(startContainer, startOffset);
   range.setEnd(endContainer, endOffset);
-  const pane = ancestors.find(element => element.matches("pre, .prose, .question, .answer"));
+  const pane = ancestors.find(element => element.matches(PANES));
   pane?.scrollBy(0, range.getBoundingClientRect().top - pane.getBoundingClientRect().top - pane.clientHeight / 2);
   scrollBy(0, range.getBoundingClientRect().top - innerHeight / 3);
 }
@@ -52,6 +53,15 @@ function show(number) {
   const first = Math.max(current - PAINTED / 2, 0), range = rangeOf(hits[current]);
   CSS.highlights.set("hit", new Highlight(...hits.slice(first, first + PAINTED).map(rangeOf)));
   CSS.highlights.set("current", new Highlight(range));
+  reveal(range);
+}
+
+// With the focus on a hit, the arrow keys scroll its pane, Tab goes on from there, and a screen reader reads it.
+function focusHit() {
+  const range = rangeOf(hits[current]), parent = range.startContainer.parentElement;
+  const target = parent.closest(`a, summary, ${PANES}`) ?? parent;
+  if (target.tabIndex < 0) target.tabIndex = -1;
+  target.focus({preventScroll: true});
   reveal(range);
 }
 
@@ -69,10 +79,14 @@ box.addEventListener("input", () => {
   pending = setTimeout(() => { pending = null; search(); }, 200);
 });
 box.addEventListener("keydown", event => {
-  if (event.key !== "Enter") return;
+  const isLeaving = event.key === "Escape" || (event.key === "Tab" && !event.shiftKey);
+  if (event.key !== "Enter" && !isLeaving) return;
   clearTimeout(pending);
-  if (pending) search(); else show(current + (event.shiftKey ? -1 : 1));
+  if (pending) search(); else if (!isLeaving) show(current + (event.shiftKey ? -1 : 1));
   pending = null;
+  if (!isLeaving || !hits.length) return;
+  event.preventDefault();
+  focusHit();
 });
 addEventListener("keydown", event => {
   if (event.key !== "/" || event.target === box) return;
