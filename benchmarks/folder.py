@@ -1,4 +1,4 @@
-"""Time loading a folder as a context, then searching it.
+"""Time loading a folder as a context, then searching it, and reading every file of a large one.
 
     uv run python benchmarks/folder.py [FOLDER]
 
@@ -14,7 +14,9 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from rlm_lit.helpers.files import extract_file
 from rlm_lit.helpers.text import search
 from rlm_lit.material.load import load_material
 
@@ -31,6 +33,22 @@ def seconds(action: Callable[[], object]) -> float:
     return statistics.median(times)
 
 
+def read_each(count: int) -> None:
+    "Time `extract_file` on each of `count` small files, beside reading each from disk."
+    with TemporaryDirectory() as folder:
+        paths = [Path(folder, f"part{number // 100}", f"note{number}.txt") for number in range(count)]
+        for path in paths:
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(f"This is {path.stem}.\n" * 20)
+        context = load_material(Path(folder)).value
+        assert len(context.files) == count
+        start = time.perf_counter()  # once only, so that building the index counts
+        extracted = [extract_file(path.name, context=context) for path in paths]
+        middle = time.perf_counter()
+        assert extracted == [path.read_text() for path in paths]
+        print(f"{count:,} files: extract_file {middle - start:.2f} s, read_text {time.perf_counter() - middle:.2f} s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time loading a folder as a context, then searching it.")
     parser.add_argument("folder", nargs="?", type=Path, default=sysconfig.get_path("stdlib"))
@@ -44,6 +62,8 @@ def main() -> None:
     for pattern in PATTERNS:
         taken = seconds(lambda pattern=pattern: search(pattern, context=context))
         print(f"search {pattern!r}: {len(search(pattern, context=context))} matches, {taken:.2f} s")
+    for count in (2000, 20_000):
+        read_each(count)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,15 @@
 """Time to a first search, peak memory and search speed, beside plain rdflib.
 
     python benchmarks/ontology.py                  a generated ontology of 500,000 triples
+    python benchmarks/ontology.py --large          5,000,000 triples, without rdflib
     python benchmarks/ontology.py PATH WORD...     a Turtle file, or a folder of them
 
-Each library runs once, in a fresh process. Times to load include the imports.
+Each load is in a fresh process. rlm_lit runs with an empty cache, then again with what it kept.
+Times to load include the imports.
 """
 
 import json
+import os
 import random
 import resource
 import statistics
@@ -29,8 +32,8 @@ CLASS = """:C{number:07} a owl:Class ; rdfs:label "{label}"@en ; skos:altLabel "
 LABEL_FILTER = 'SELECT ?s {{ ?s rdfs:label ?label FILTER(CONTAINS(LCASE(STR(?label)), "{}")) }}'
 
 
-def generate(path: Path) -> list[str]:
-    "Write 50,000 classes of ten triples each, and return words to search for, from common to rare."
+def generate(path: Path, classes: int) -> list[str]:
+    "Write classes of ten triples each, and return words to search for, from common to rare."
     chance = random.Random(0)
     syllables = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
     vocabulary = ["".join(chance.choices(syllables, k=chance.randint(3, 4))) for _ in range(10_000)]
@@ -41,7 +44,7 @@ def generate(path: Path) -> list[str]:
 
     with path.open("w") as file:
         file.write(PREFIXES)
-        for number in range(1, 50_001):
+        for number in range(1, classes + 1):
             texts = {"label": phrase(3), "synonym": phrase(2), "definition": phrase(14).capitalize()}
             file.write(CLASS.format(number=number, parent=number // 5, whole=chance.randrange(number), **texts))
     return [vocabulary[rank] for rank in (10, 100, 1000)]
@@ -86,12 +89,17 @@ def measure(library: str, path: Path, words: list[str]) -> dict[str, float]:
     return figures | {"median search, wall ms": 1000 * statistics.median(walls)}
 
 
-def compare(path: Path, words: list[str]) -> None:
-    commands = [[sys.executable, __file__, "--measure", library, str(path), *words] for library in LIBRARIES]
-    ours, theirs = (json.loads(subprocess.check_output(command)) for command in commands)
-    print("| | rlm_lit | rdflib | ratio |\n|---|---|---|---|")
-    for name in ours:
-        print(f"| {name} | {ours[name]:,.1f} | {theirs[name]:,.1f} | {theirs[name] / ours[name]:.1f} |")
+def compare(path: Path, words: list[str], with_rdflib: bool = True) -> None:
+    loads = {"rlm_lit, first load": "rlm_lit", "second load": "rlm_lit"} | ({"rdflib": "rdflib"} if with_rdflib else {})
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"RLM_LIT_CACHE": cache, "RLM_LIT_EMBEDDINGS": "off"}
+        commands = [[sys.executable, __file__, "--measure", library, str(path), *words] for library in loads.values()]
+        columns = [json.loads(subprocess.check_output(command, env=environment)) for command in commands]
+        kept = sum(file.stat().st_size for file in Path(cache).glob("*/*"))
+    print(f"| | {' | '.join(loads)} |\n|---|{'---|' * len(loads)}")
+    for name in columns[0]:
+        print(f"| {name} | {' | '.join(f'{column[name]:,.1f}' for column in columns)} |")
+    print(f"\nThe cache took {kept / 1e6:,.0f} MB.")
 
 
 if __name__ == "__main__":
@@ -100,9 +108,9 @@ if __name__ == "__main__":
             print(json.dumps(measure(library, Path(path), words)))
         case [path, *words] if words:
             compare(Path(path), words)
-        case []:
+        case [] | ["--large"] as large:
             with tempfile.TemporaryDirectory() as folder:
                 generated = Path(folder, "generated.ttl")
-                compare(generated, generate(generated))
+                compare(generated, generate(generated, 500_000 if large else 50_000), with_rdflib=not large)
         case _:
             sys.exit(__doc__)

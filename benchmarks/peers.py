@@ -7,7 +7,6 @@ No real model is involved. It needs Linux, about 4 GB of memory and 3 GB of temp
 """
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -124,7 +123,6 @@ def main() -> None:
         long = [measure(library, small, turns(30), log=True) for library in libraries]
         compare("Input billed, 30 turns of 1 kB", [run["billed"] for run in long], "tokens")
         compare("Log of that run, over 10 MB", [run["log"] / 1e3 for run in long], "kB")
-        compare("Overhead of an iteration", [statistics.median(run["gaps"]) * 1e3 for run in long], "ms", 1)
         huge = [measure(library, large, turns(3), memory=True) for library in libraries]
         compare("Peak memory, 1 GB of text", [run["peak"] / 1e9 for run in huge], "GB", 2)
         print()

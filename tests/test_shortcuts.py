@@ -1,5 +1,8 @@
 "Each quick way of doing something gives just what the plain way gives."
 
+import csv
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,11 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad, Triple
 
+from rlm_lit.errors import InputError
 from rlm_lit.helpers.files import extract_file, extract_page
 from rlm_lit.helpers.ontology.store import number_blank_nodes
 from rlm_lit.material.fingerprint import object_sha256
 from rlm_lit.readers.columns import Column, with_types
 from rlm_lit.readers.documents import join_documents
+from rlm_lit.readers.rows import table_from
+from rlm_lit.readers.table import read_csv
 from rlm_lit.utils.strings import sha256
 
 CELLS = {
@@ -82,3 +88,26 @@ def test_the_parts_of_a_folder_are_gone_through_once():
         assert extract_file(f"{number}.pdf", context=context).endswith(f"text {number}")
         assert extract_page(1, f"papers/{number}.pdf", context=context) == f"text {number}"
     assert context.parts.passes == 1
+
+
+@pytest.mark.parametrize(
+    "odd",
+    ["", " , ", "port,crates", " port, crates", "Oban", ",7", " Oban , 7 ", "Oban,7,", '"Oban\nBay",7', "a,1,\nb"],
+)
+@pytest.mark.parametrize("at", [248, 400])
+def test_lines_cut_into_columns_give_the_table_that_rows_give(tmp_path, odd, at):
+    lines = [f"port {number},{number}" for number in range(1100)]
+    text = "\n".join(["port,crates", *lines[:at], odd, *lines[at:], "", "Counted in May", ""])
+    (tmp_path / "ports.csv").write_text(text)
+    table, expected = (
+        read_csv(tmp_path / "ports.csv"),
+        table_from(csv.reader(io.StringIO(text), skipinitialspace=True), ""),
+    )
+    assert table.equals(expected) and table.attrs == expected.attrs
+
+
+@pytest.mark.parametrize("odd", ['"Oban"x,7', "Oban,7,8"])
+def test_a_fault_far_down_names_its_row(tmp_path, odd):
+    (tmp_path / "ports.csv").write_text("port,crates\n" + "Brest,1\n" * 900 + f"{odd}\n" + "Brest,1\n" * 900)
+    with pytest.raises(InputError, match="row 902"):
+        read_csv(tmp_path / "ports.csv")

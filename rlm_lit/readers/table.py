@@ -10,7 +10,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain, compress, count
+from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
@@ -20,7 +20,7 @@ import pandas as pd
 
 from ..errors import InputError
 from .plain_text import TextFile, check_size, file_blocks, open_text, suffix_of
-from .rows import table_from
+from .rows import BATCH, Rows, Unquoted, table_from_batches
 from .workbook import read_workbook
 
 # %% ../../nbs/api/readers/table.ipynb #d2fd833f
@@ -37,18 +37,33 @@ def _whole_lines(text: TextFile) -> Iterator[io.StringIO]:
     yield io.StringIO(rest)
 
 
+def _batches(text: TextFile, separator: str, quoting: Literal[0, 3]) -> Iterator[Rows | Unquoted]:
+    lines, done = chain.from_iterable(_whole_lines(text)), 0
+    while some := list(islice(lines, BATCH)):
+        if (block := "".join(some)).endswith("\n") and '"' not in block and "\r" not in block:
+            done += len(some)
+            yield Unquoted(block, separator)
+            continue
+        source = chain(some, lines)  # a quoted cell may go on past these lines
+        reader = csv.reader(source, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True)
+        rows: Rows = []
+        try:
+            rows += islice(reader, BATCH)
+        except csv.Error as error:
+            raise csv.Error(f"row {done + len(rows) + 1}: a quote is out of place ({error})") from None
+        done += len(rows)
+        yield rows
+
+
 def _parsed(text: TextFile, separator: str, quoted: bool = True) -> pd.DataFrame:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TABLE_BYTES))
-    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    lines, name = chain.from_iterable(_whole_lines(text)), text.path.name
-    rows = csv.reader(lines, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True)
-    read = count(1)
+    batches = _batches(text, separator, csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE)
     try:
-        return table_from(compress(rows, read), name, decimal=None if separator == ";" else ".")
+        return table_from_batches(batches, text.path.name, decimal=None if separator == ";" else ".")
     except csv.Error as error:
         if separator == "\t" and quoted:
             return _parsed(text, separator, quoted=False)
-        raise InputError(f"{name}, row {next(read)}: a quote is out of place ({error}). Correct it.") from None
+        raise InputError(f"{text.path.name}, {error}. Correct it.") from None
 
 
 def read_csv(path: Path) -> pd.DataFrame:
