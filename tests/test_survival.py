@@ -154,10 +154,12 @@ FAULTS = [
 ]
 
 
-def test_soak_of_200_runs_on_8_threads(tmp_path, scratch):
+@pytest.mark.parametrize("count", [24, pytest.param(200, marks=pytest.mark.soak)])
+def test_soak_of_runs_on_8_threads(count, tmp_path, scratch):
     def model(messages):
         seed, turn = int(messages[1]["content"].rpartition("Run ")[2]), len(messages) // 2
-        fault = random.Random(seed).choices(FAULTS, weights=[4, 4, 1, 1, 1, 3, 4, 2])[0]
+        drawn = random.Random(seed).choices(FAULTS, weights=[4, 4, 1, 1, 1, 3, 4, 2])[0]
+        fault = FAULTS[seed] if seed < len(FAULTS) else drawn  # so that a short soak meets them all
         return cell(["kept = llm_query(context)\nprint(context)", fault, "print(context)\nFINAL(kept)"][turn - 1])
 
     def sub(messages):
@@ -169,7 +171,7 @@ def test_soak_of_200_runs_on_8_threads(tmp_path, scratch):
     )
     descriptors, threads = me.num_fds(), threading.active_count()
     with ThreadPoolExecutor(8) as pool:
-        runs = list(pool.map(lambda seed: rlm.run(f"Run {seed}", f"<text-{seed}>"), range(200)))
+        runs = list(pool.map(lambda seed: rlm.run(f"Run {seed}", f"<text-{seed}>"), range(count)))
     for seed, run in enumerate(runs):
         first, _, last = (line["code_blocks"][0]["result"]["stdout"] for line in lines_of(run.log_path)[1:])
         assert (run.answer, first, last) == (f"<TEXT-{seed}>", f"<text-{seed}>\n", f"<text-{seed}>\n")
