@@ -8,6 +8,7 @@ __all__ = ['SCORERS', 'is_number', 'items_of', 'name_key', 'names_in', 'numeric'
 # %% ../../nbs/api/experiments/scorers.ipynb #4819523b
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from functools import lru_cache
@@ -41,7 +42,7 @@ def _only_number(answer: str, sample: Sample) -> Decimal | None:
     asked += map(Decimal, re.findall(r"\b(\d{4})-\d\d\b", sample.query))  # 2024-04 may come back as April 2024
     said = _numbers(answer)
     new = {number for number in said if number not in asked}
-    repeated = {number for number in said if said.count(number) > asked.count(number)}
+    repeated = set(Counter(said) - Counter(asked))
     words = set(re.findall(r"[a-z]+(?:-[a-z]+)?", answer.lower())) - set(sample.query.lower().split())
     spelled = {Decimal(_SPELLED.index(word)) for word in words & set(_SPELLED)}
     is_zero = words == {"none"} or re.match(r"(?i)\W*there (are|were) no(ne)?\b", answer)
