@@ -64,7 +64,8 @@ def test_the_run_shows_live_and_the_stop_button_ends_it_cleanly(run):
     assert "6666" in outputs[0] and "interrupted" in outputs[0] and "Running a cell" not in outputs[0]
     assert run("stopped.status, psutil.Process().children(recursive=True)")[1] == ["('interrupted', [])"]
     run("rlm = saying('FINAL(context[0])')")
-    assert run("%%rlm stars --using rlm -q\nFirst?")[1] == ["Run(status='answered', answer='vega', iterations=1)"]
+    shown = "Run(query='First?', status='answered', answer='vega', iterations=1)"
+    assert run("%%rlm stars --using rlm -q\nFirst?")[1] == [shown]
 
 
 @pytest.mark.parametrize(
