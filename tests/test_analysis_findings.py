@@ -5,6 +5,7 @@ import math
 import shutil
 from pathlib import Path
 
+import model_server
 import numpy
 import pytest
 from IPython.lib.pretty import pretty
@@ -137,6 +138,28 @@ def test_a_long_run_is_read_by_an_rlm_within_the_same_budget(runs):
     found = scan(runs[:2], "Guessed?", model)
     assert found.loc[1, ["value", "iteration", "evidence", "tokens"]].tolist() == [True, 1, "I shall guess", 1010]
     assert max(map(len, asked)) < 20_000
+
+
+def test_a_run_that_the_provider_finds_too_long_is_read_by_an_rlm(runs, serve):
+    serve(
+        model_server.Reply("Input is too long for requested model", status=400),
+        cell("FINAL('no', quotes=['Final answer:'])"),
+    )
+    found = scan(runs[0], "Guessed?", "openai:any")
+    assert found.loc[0, ["value", "quote_found"]].tolist() == [False, True]
+
+
+def test_ctrl_c_keeps_what_was_paid_for(runs):
+    def reply(prompt):
+        if len(asked) == 3:
+            raise KeyboardInterrupt
+        return "Answer: yes"
+
+    model, asked = counting(reply)
+    with pytest.raises(KeyboardInterrupt):
+        scan(runs, "Lucky?", model, concurrency=1)
+    assert len(asked) == 3
+    assert scan(runs, "Lucky?", model).cached.sum() == 2
 
 
 def test_a_quote_from_a_child_points_to_the_turn_that_started_it():

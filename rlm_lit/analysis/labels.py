@@ -89,7 +89,7 @@ def _read(path: str, version: tuple[int, ...]) -> dict[tuple[str, str | None], l
 
 
 def _file(log: Path, source: Source) -> str:
-    return os.path.join(os.path.dirname(log), f"runs.{source}")  # noqa: PTH118, PTH120 (pathlib is slow for this)
+    return f"{str(log).removesuffix(log.name)}runs.{source}"  # with_name is slow for ten thousand runs
 
 
 def notes_of(run: Run, source: Source) -> list[Note]:

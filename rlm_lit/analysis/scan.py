@@ -20,7 +20,7 @@ from .labels import Note, Value, add_notes, as_value, new_note, notes_of
 from .load import as_runs, collector_paused
 from .scan_model import ScanResult, WordedScan
 from .transcript import turns_with
-from ..errors import InputError, LimitError, RLMError, kind_of
+from ..errors import InputError, Interrupted, LimitError, RLMError, kind_of
 from ..limits import Limits
 from ..models.choose import ModelLike, choose_model
 from ..models.faults import Fault
@@ -156,6 +156,8 @@ def _scan_in_words(rows: list[_Row], asked: WordedScan, limits: Limits, done: Ca
         try:
             for future in as_completed([pool.submit(ask, row) for row in rows]):
                 future.result()
+        except Interrupted:  # a model function met Ctrl-C
+            raise KeyboardInterrupt from None
         finally:  # on Ctrl-C, nothing more is sent
             dispatcher.stop()
             pool.shutdown(cancel_futures=True)
