@@ -80,8 +80,15 @@ class OutOfMemory(WorkerLost):
     "The worker has passed `memory_mb`."
 
 
-def watch(process: WorkerProcess, calls: CellCalls, seconds: float, megabytes: float, stoppable: bool = True) -> Report:
-    "Wait for the report on the command just sent."
+def watch(
+    process: WorkerProcess,
+    calls: CellCalls,
+    seconds: float,
+    megabytes: float,
+    stoppable: bool = True,
+    may_grow: bool = True,
+) -> Report:
+    "Wait for the report on the command just sent. If it `may_grow` the worker, look at the memory at its end too."
     used, interrupted, then = 0.0, False, time.monotonic()
     next_look, out_of_time = then + _TICK, f"ran for more than {seconds:g} s"
     while True:
@@ -93,7 +100,7 @@ def watch(process: WorkerProcess, calls: CellCalls, seconds: float, megabytes: f
         used, then = used + (0 if calls.is_waiting and not interrupted else now - then), now
         report = None if message is ... else _handle(message, calls)
         calls.collect()
-        if report or now >= next_look:
+        if (report and may_grow) or now >= next_look:
             next_look = now + _TICK
             if (size := process.megabytes()) is None:
                 raise WorkerLost("crashed or exited the Python process")
@@ -215,7 +222,9 @@ class Kernel:
         try:
             self.process.pause(False)
             self.process.post(*command)
-            report = watch(self.process, calls, self.limits.cell_seconds, self.megabytes)
+            report = watch(
+                self.process, calls, self.limits.cell_seconds, self.megabytes, may_grow=command[0] != "spans"
+            )
             if command[0] == "cell":
                 self._commit(calls)
             self.process.pause()
@@ -228,7 +237,7 @@ class Kernel:
     def _commit(self, calls: CellCalls) -> None:
         process = self.process
         process.post("snapshot")
-        taken = watch(process, calls, 120, self.megabytes, stoppable=False)
+        taken = watch(process, calls, 120, self.megabytes, stoppable=False, may_grow=not self.cells)
         process.retired, process.snapshot, self._rollback_notes = process.snapshot, taken.snapshot, taken.notes
 
     def recover(self) -> None:
