@@ -3164,6 +3164,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                           'rlm_lit/repl/call_runner.py'),
                                           'rlm_lit.repl.call_runner.CallRunner._again': ( 'api/repl/call_runner.html#callrunner._again',
                                                                                           'rlm_lit/repl/call_runner.py'),
+                                          'rlm_lit.repl.call_runner.CallRunner._grammar': ( 'api/repl/call_runner.html#callrunner._grammar',
+                                                                                            'rlm_lit/repl/call_runner.py'),
                                           'rlm_lit.repl.call_runner.CallRunner._send': ( 'api/repl/call_runner.html#callrunner._send',
                                                                                          'rlm_lit/repl/call_runner.py'),
                                           'rlm_lit.repl.call_runner.CallRunner.close': ( 'api/repl/call_runner.html#callrunner.close',

@@ -26,7 +26,7 @@ def test_meaning_stands_in_for_the_model_only_where_it_is_clear_and_the_model_ag
     monkeypatch.setattr(meaning, "scorer", lambda choice, texts: [float(nearness(choice, text)) for text in texts])
     asked = []
 
-    def ask(prompts, choices):
+    def ask(prompts, choices, only):
         asked.extend(prompts)
         return [prompt.split()[-1] for prompt in prompts]
 
@@ -35,11 +35,19 @@ def test_meaning_stands_in_for_the_model_only_where_it_is_clear_and_the_model_ag
     assert (len(asked), labels.by_meaning, "by meaning" in repr(labels)) == (calls, 60 - calls, calls < 60)
 
 
-def test_a_run_with_a_local_sub_model_asks_once_for_equal_texts_and_replays(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "rlm_lit.models.dispatcher.connect",
-        lambda model: Function(model, model.function or (lambda messages: messages[-1]["content"].split()[-1])),
-    )
+def test_a_local_sub_model_is_held_to_the_choices_and_asked_once_for_equal_texts(tmp_path, monkeypatch):
+    class Local(Function):
+        async def reply(self, messages, *arguments, grammar):
+            assert grammar == 'root ::= "fog" | "rain"'
+            return await super().reply(messages, *arguments)
+
+    def connect(model):
+        is_local = model.provider == "local"
+        return (
+            Local(model, lambda sent: sent[-1]["content"].split()[-1]) if is_local else Function(model, model.function)
+        )
+
+    monkeypatch.setattr("rlm_lit.models.dispatcher.connect", connect)
     lines = ["03-01 c1 Thick fog", "03-02 c2 Thick fog", "03-03 c1 Some rain"]
     script = scripted(cell("FINAL(dict(classify(['fog', 'rain'])))"))
     run = RLM(script, "local", logger=RLMLogger(tmp_path)).run("How many?", lines)

@@ -11,6 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import cast
 
 from ..errors import InputError
@@ -75,15 +76,19 @@ def _label_quickly(lines: list[str], shape: Choices, ask: Callable[..., list[str
     "The label of each line, and the number of lines that no model read."
     texts, read = _without_stamps(lines), dict[str, str]()
     distinct = [*dict.fromkeys(texts)]
+    held = partial(ask, only=[str(choice).replace("_", " ") for choice in shape.choices])
+
+    def read_all(unread: list[str]) -> None:
+        lines = [f"Text: {text}" for text in unread]  # or the model takes a question for its own
+        read.update(zip(unread, _label_lines(lines, shape, held), strict=True))
+
     clear = _clear_by_meaning(distinct, shape.choices) if len(distinct) > 2 * _CHECKED else {}
     if len(clear) >= max(len(distinct) / 2, _CHECKED):
         checked = random.Random(0).sample([*clear], _CHECKED)
-        first = [*checked, *(text for text in distinct if text not in clear)]
-        read.update(zip(first, _label_lines(first, shape, ask), strict=True))
+        read_all([*checked, *(text for text in distinct if text not in clear)])
         if sum(read[text] == clear[text] for text in checked) >= _AGREEING:
             return [*map((clear | read).__getitem__, texts)], sum(text not in read for text in texts)
-    rest = [text for text in distinct if text not in read]
-    read.update(zip(rest, _label_lines(rest, shape, ask), strict=True))
+    read_all([text for text in distinct if text not in read])
     return [read[text] for text in texts], 0
 
 # %% ../../nbs/api/helpers/classify.ipynb #b8accb4b

@@ -7,6 +7,7 @@ __all__ = ['Job', 'CellHooks', 'CallRunner']
 
 # %% ../../nbs/api/repl/call_runner.ipynb #cce1fc22
 import itertools
+import json
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
@@ -135,6 +136,7 @@ class CallRunner:
         "Start all of a request, or raise and start none of it."
         kept = {at: self.kept[key].popleft() for at, key in enumerate(map(key_of, calls)) if self.kept.get(key)}
         contexts = decode(request["contexts"]) if request["kind"] == "child" and hooks.child_model else None
+        grammar = self._grammar(request.get("only") or ())
         try:
             if new := [call for at, call in enumerate(calls) if at not in kept and isinstance(call, SubCall)]:
                 self._admit(new, self.sub_model if contexts is None else hooks.child_model, bool(kept))
@@ -145,7 +147,7 @@ class CallRunner:
         return [
             self._again(call, kept[at])
             if at in kept
-            else Job(replace(call, index=next(self._indexes)), self._send(call, contexts, at, hooks))
+            else Job(replace(call, index=next(self._indexes)), self._send(call, contexts, at, hooks, grammar))
             for at, call in enumerate(calls)
         ]
 
@@ -176,14 +178,21 @@ class CallRunner:
         priced = map(model.priced, likely) if self.dispatcher.limits.max_cost else likely
         self.dispatcher.budget.admit(len(calls), sum(priced, Usage()))
 
-    def _send(self, call: Call, contexts: list[Any] | None, at: int, hooks: CellHooks) -> Future[Any]:
+    def _grammar(self, replies: Iterable[str]) -> str | None:
+        "GBNF that allows only `replies`, if the sub-model takes a grammar."
+        allowed = " | ".join(json.dumps(" ".join(str(reply).split()), ensure_ascii=False) for reply in replies)
+        return f"root ::= {allowed}" if allowed and self.sub_model and self.sub_model.provider == "local" else None
+
+    def _send(
+        self, call: Call, contexts: list[Any] | None, at: int, hooks: CellHooks, grammar: str | None
+    ) -> Future[Any]:
         if isinstance(call, ToolCall):
             arguments, keywords = deepcopy((call.arguments, call.keywords))  # the record keeps what was passed
             return self.caller.submit(lambda: self.tools[call.name](*arguments, **keywords))
         if contexts is not None:
             return self._children.submit(copy_context().run, hooks.run_child, call.prompt, contexts[at])
         assert self.sub_model
-        return self.dispatcher.submit(self.sub_model, [{"role": "user", "content": call.prompt}])
+        return self.dispatcher.submit(self.sub_model, [{"role": "user", "content": call.prompt}], grammar=grammar)
 
     def _again(self, call: Call, earlier: Call) -> Job:
         ready = Future[None]()

@@ -32,7 +32,12 @@ class Requests:
         return self.llm_query_batched([prompt], choices=choices, output_type=output_type)[0]
 
     def llm_query_batched(
-        self, prompts: Iterable[str], *, choices: Sequence[Any] | None = None, output_type: Any = None
+        self,
+        prompts: Iterable[str],
+        *,
+        choices: Sequence[Any] | None = None,
+        output_type: Any = None,
+        only: Sequence[str] = (),
     ) -> list[Any]:
         "Ask many prompts at once. The replies come in the same order, with None where there was none."
         asked = _listed(prompts, "prompts")
@@ -40,7 +45,7 @@ class Requests:
             if not (isinstance(prompt, str) and prompt.strip()):
                 raise TypeError(f"A prompt must be a string with something in it, not {prompt!r:.60}.")
         if choices is None and output_type is None:
-            return self._send(asked)
+            return self._send(asked, only)
         shape = OutputType(output_type) if choices is None else Choices(choices)
         pending, values = {at: f"{prompt}\n\n{shape.instruction}" for at, prompt in enumerate(asked)}, {}
         for _ in range(2):
@@ -98,12 +103,9 @@ class Requests:
             for call in (self.llm_query, self.llm_query_batched, self.recursive_llm, self.recursive_llm_batched)
         }
 
-    def _send(self, prompts: list[str]) -> list[Any]:
-        return (
-            self.ask({"kind": "llm", "prompts": [*map(well_formed, prompts)], "spans": self.spans(prompts)})
-            if prompts
-            else []
-        )
+    def _send(self, prompts: list[str], only: Sequence[str] = ()) -> list[Any]:
+        texts = {"prompts": [*map(well_formed, prompts)], "only": [*map(well_formed, only)]}
+        return self.ask({"kind": "llm", **texts, "spans": self.spans(prompts)}) if prompts else []
 
     def spans(self, texts: list[str]) -> list[list[list[int]]]:
         "For each text, the parts of the context that it holds."
