@@ -47,7 +47,7 @@ def _label_lines(lines: list[str], shape: Choices, ask: Callable[..., list[str]]
 # %% ../../nbs/api/helpers/classify.ipynb #22b7a158
 _STAMP = re.compile(r"(?:[^\W\d]+[:=] ?)?\[?(?:\d+(?:[-/:T]\d+)+|[^\W\d]+-?\d+)[\]:,]?[\s|]+")
 _CLEAR_LEAD = 0.1  # in cosine, over the next choice
-_CHECKED, _AGREEING = 12, 9
+_CHECKED = 12
 
 
 def _without_stamps(lines: list[str]) -> list[str]:
@@ -86,7 +86,7 @@ def _label_quickly(lines: list[str], shape: Choices, ask: Callable[..., list[str
     if len(clear) >= max(len(distinct) / 2, _CHECKED):
         checked = random.Random(0).sample([*clear], _CHECKED)
         read_all([*checked, *(text for text in distinct if text not in clear)])
-        if sum(read[text] == clear[text] for text in checked) >= _AGREEING:
+        if sum(read[text] == clear[text] for text in checked) >= _CHECKED * (1 + 1 / len(shape.choices)) / 2:
             return [*map((clear | read).__getitem__, texts)], sum(text not in read for text in texts)
     read_all([text for text in distinct if text not in read])
     return [read[text] for text in texts], 0
