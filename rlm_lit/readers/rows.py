@@ -106,7 +106,8 @@ class _Body:
     def add(self, batch: Rows | Unquoted) -> None:
         if isinstance(batch, Unquoted) and (columns := batch.columns(self.header)):
             self.number += len(columns[0])
-            return self._extend(columns)
+            self._extend(columns)
+            return
         rows = list(batch)
         first, self.number = self.number, self.number + len(rows)
         if set(map(len, rows)) != {len(self.header)} or not all(map(any, rows)) or self.header in rows:
