@@ -20,7 +20,7 @@ import pandas as pd
 
 from ..errors import InputError
 from .plain_text import TextFile, check_size, file_blocks, open_text, suffix_of
-from .rows import BATCH, Rows, Unquoted, table_from, table_from_batches  # noqa: F401
+from .rows import BATCH, Rows, Unquoted, table_from, table_from_batches  # noqa: F401, RUF100
 from .workbook import read_workbook
 
 _all_ = ["table_from"]
