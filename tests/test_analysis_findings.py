@@ -226,6 +226,7 @@ def test_commands(runs, tmp_path, serve):
     rows = json.loads(command("scan", f"{tmp_path}/mine.py:turns", tmp_path, "--json").stdout)
     assert [row["value"] for row in rows] == [len(run.iterations) for run in runs]
     assert command("scan", f"{tmp_path}/mine.py:other", tmp_path).exit_code == 2
+    assert "mine.py:NAME" in command("scan", "mine.py", tmp_path).stderr
 
     serve("Quote: llm_query\nTurn: 1\nAnswer: \x1b[2Jmaybe")
     done = command("scan", "Right?", runs[0].log_path, "--model", "openai:any", "--against", "correct")

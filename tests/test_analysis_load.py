@@ -253,3 +253,11 @@ def test_any_one_wrong_field_is_refused_or_harmless(name, family, tmp_path):
     for run in walk_runs(loaded):
         diagnose(run), coverage(run), str(run.usage), run.messages()
     assert len(tables(loaded).runs) >= len(loaded) > 50
+
+
+def test_the_material_of_a_run_is_not_taken_for_a_damaged_log(tmp_path):
+    examples = shutil.copytree(Path(__file__).parent.parent / "logs/examples", tmp_path / "examples")
+    assert load_runs(examples).problems == []
+    shutil.copy(examples / "inputs/nights.jsonl", examples / "other.jsonl")
+    with pytest.warns(UserWarning, match="other.jsonl"):
+        assert len(load_runs(examples).problems) == 1

@@ -1,10 +1,14 @@
 """A judge sees the run, is paid once, and fails one trial at a time."""
 
+import json
+
 import pytest
+from typer.testing import CliRunner
 
 from rlm_lit import Model
 from rlm_lit.analysis import confirmed, load_runs
 from rlm_lit.analysis.labels import score_of
+from rlm_lit.cli import app
 from rlm_lit.experiments import Judge, Sample, Sweep, Task
 from rlm_lit.models import scripted
 from rlm_lit.records import Run
@@ -71,3 +75,14 @@ def test_a_judge_is_shown_the_cells_within_its_window(tmp_path):
 def test_a_reply_without_a_verdict_is_no_score():
     with pytest.raises(ValueError, match="no verdict"):
         Judge(scripted("No idea, really."))("Vega", Sample("a", "Which?", "Vega"), Run("0badcafe", "Which?"))
+
+
+def test_eval_takes_a_judge_at_the_model_s_address(tmp_path, serve):
+    address = serve("The brightest in Lyra. Verdict: yes").env["OPENAI_BASE_URL"]
+    unused = serve("Verdict: no")
+    (task := tmp_path / "stars.jsonl").write_text('{"id": "a", "query": "Which?", "answer": "Vega", "context": "Vega"}')
+    command = ["eval", str(task), "--out", str(tmp_path / "logs"), "--method", "plain:100", "--each", "--json"]
+    command += ["--model", "openai:answerer", "--base-url", address]
+    for flags, score in (([], 0), (["--judge", "openai:grader"], 1)):
+        assert [row["score"] for row in json.loads(CliRunner().invoke(app, command + flags).stdout)] == [score]
+    assert not unused.requests

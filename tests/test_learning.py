@@ -120,7 +120,7 @@ def shown(strategy, query):
 def test_a_person_overrules_a_score_and_a_judge_confirms_nothing(solved):
     runs = [solved("a"), solved("b", score=0.9), solved("c", judged=True), solved("d"), solved("e", score=0)]
     label(runs[3], correct=False)
-    label(runs[4], correct=True)
+    label(runs[4], correct="Yes")
     assert [run.query for run in confirmed(runs)] == ["a", "e"]
     with pytest.raises(InputError, match="No run is confirmed"):
         learn_from(runs[1:4])

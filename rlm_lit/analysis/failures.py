@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal
 
 from .diagnose import cell_error
 from .helper_use import helper_sequence, helpers_by_cell
-from .labels import labels_of, read_value, score_of
+from .labels import is_correct
 from .load import as_runs
 from ..errors import InputError
 from ..records import Run
@@ -24,10 +24,8 @@ if TYPE_CHECKING:
 # %% ../../nbs/api/analysis/failures.ipynb #204a3d1a
 def has_failed(run: Run) -> bool:
     "Whether a run failed, by the best evidence that there is."
-    if (correct := read_value(str(labels_of(run).get("correct")))) in (True, False):
+    if (correct := is_correct(run)) is not None:
         return not correct
-    if (score := score_of(run)) is not None:
-        return score < 1
     return run.status != "answered" or run.supported is False
 
 # %% ../../nbs/api/analysis/failures.ipynb #49b508fc

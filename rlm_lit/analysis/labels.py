@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Value', 'Source', 'Note', 'as_value', 'read_value', 'new_note', 'notes_of', 'add_notes', 'label', 'labels_of',
-           'score_of', 'record_scores', 'scans_of']
+           'score_of', 'record_scores', 'scans_of', 'is_correct']
 
 # %% ../../nbs/api/analysis/labels.ipynb #82f77c5f
 import math
@@ -181,3 +181,10 @@ def scans_of(
 ) -> dict[str, Value]:
     "The latest value of each scan of `run`, by the scan's name."
     return _latest(notes_of(run, "scans"))
+
+# %% ../../nbs/api/analysis/labels.ipynb #59606fa3
+def is_correct(run: Run, judged: bool = True) -> bool | None:
+    "Whether `run` is right, or None if no label or score says. `judged` is as for `score_of`."
+    if (correct := read_value(str(labels_of(run).get("correct")))) in (True, False):
+        return bool(correct)
+    return None if (score := score_of(run, judged)) is None else score >= 1

@@ -113,9 +113,6 @@ def learn_from(
     "`strategy` with worked examples from the confirmed runs whose questions are most like the one being asked."
     if not all(isinstance(number, int) and number > 0 for number in (count, tokens)):
         raise InputError(f"count is {count!r} and tokens is {tokens!r}. Give whole numbers of 1 or more.")
-    runs = [*runs]
-    if not all(isinstance(run, Run) for run in runs):
-        raise InputError("learn_from takes runs. Load them with load_runs.")
     alone = [run for run in confirmed(runs) if section(run.metadata, "origin").get("kind") != "turn"]
     longest_first = sorted(filter(None, map(_solved, alone)), key=lambda one: (-size(one.messages), str(one.messages)))
     if not (solved := [*{(_plain(one.query), one.kind, one.cite): one for one in longest_first}.values()]):

@@ -234,12 +234,15 @@ class Runs(list[Run]):
 
 
 def _read_files(files: Iterable[Path], problems: list[str]) -> list[Run]:
-    runs = []
+    runs, failed = [], {}
     for file in files:
         try:
             runs += _read_file(file, problems)
         except InputError as error:
-            problems.append(str(error))
+            failed[file] = str(error)
+    sources = (str(section(run.metadata, "context").get("source")) for run in runs if failed)
+    material = {Path(name).name for source in {*sources} for name in source.split(", ")}
+    problems += [problem for file, problem in failed.items() if file.name not in material]
     return runs
 
 # %% ../../nbs/api/analysis/load.ipynb #80370187

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 
-from .labels import labels_of, score_of
-from .load import walk_runs
+from .labels import is_correct
+from .load import as_runs, walk_runs
 from ..errors import InputError
 from ..protocol import fenced, parse_reply
 from ..records import Message, RLMIteration, Run
@@ -25,7 +25,7 @@ def confirmed(
     runs: Iterable[Run],  # From `load_runs`, or live with a log
 ) -> list[Run]:
     "The runs that a person or a gold answer has found right."
-    return [run for run in runs if labels_of(run).get("correct", score_of(run, judged=False)) in (1, "yes")]
+    return [run for run in as_runs(runs) if is_correct(run, judged=False)]
 
 # %% ../../nbs/api/analysis/training.ipynb #0a808148
 def _reply(turn: RLMIteration) -> str:
@@ -70,9 +70,7 @@ def to_training(
     children: bool = True,  # Also write the child runs that answered
 ) -> int:
     "Write runs as the `messages` JSONL that TRL reads. Returns the number of lines."
-    path, roots = Path(path).expanduser(), [runs] if isinstance(runs, Run) else [*runs]
-    if not all(isinstance(run, Run) for run in roots):
-        raise InputError("to_training takes runs. Load them with load_runs.")
+    path, roots = Path(path).expanduser(), as_runs(runs)
     below = [child for run in roots if children for child in walk_runs(run.children) if child.status == "answered"]
     chosen = {id(run): run for run in roots + below}.values()
     lines = [json.dumps({"messages": one}, ensure_ascii=False) for run in chosen for one in _conversations(run)]

@@ -21,10 +21,9 @@ app = typer.Typer(
     rich_markup_mode=None,  # plain help, and usage errors without a box around them
     pretty_exceptions_enable=False,
 )
-for _command in (ask.ask, ask.demo, browse.logs, browse.show, report.report, rerun.replay, rerun.resume, rerun.export):
+_ON_LOGS = browse.logs, browse.show, report.report, findings.failures, findings.scan, findings.label
+for _command in (ask.ask, ask.demo, *_ON_LOGS, rerun.replay, rerun.resume, rerun.export):
     app.command()(_command)
-for _finder in (findings.failures, findings.scan, findings.label):
-    app.command()(_finder)
 app.command("eval")(evaluate.evaluate)
 app.command()(doctor.doctor)
 app.add_typer(repl.app, name="repl")

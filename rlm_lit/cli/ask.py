@@ -10,28 +10,24 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import typer
 
 from rlm_lit.cli.common import (
-    BaseUrlOption,
     ConsoleOption,
     HeaderOption,
     JsonOption,
     LogDirOption,
-    MaxOutputOption,
     ModelOption,
     QuietOption,
     SandboxOption,
-    SettingsOption,
     StrategyOption,
     SubModelOption,
-    SubSettingsOption,
-    WindowOption,
     as_json,
     conclude,
     live_view,
+    model_flags,
     model_settings,
     named_material,
     plain_errors,
@@ -44,7 +40,6 @@ from ..limits import Limits
 from ..logger import RLMLogger
 from ..material.load import text_from
 from ..models.choose import configure
-from ..repl.setup import Sandbox
 from ..utils.console import say
 
 # %% ../../nbs/api/cli/ask.ipynb #ac615806
@@ -70,6 +65,7 @@ def _split(query: str | None, paths: list[str] | None, headers: list[str] | None
     return query, _context(paths, headers)
 
 
+@model_flags()
 def ask(
     query: Annotated[str | None, typer.Argument(help="The question.")] = None,
     paths: Annotated[
@@ -99,26 +95,22 @@ def ask(
     max_output_chars: Annotated[int | None, _limit("A cell's output shown to the model.")] = None,
     concurrency: Annotated[int, _limit("The most model calls in flight.")] = Limits.concurrency,
     strategy: StrategyOption = None,
-    base_url: BaseUrlOption = None,
-    window: WindowOption = None,
-    max_output_tokens: MaxOutputOption = None,
-    option: SettingsOption = None,
-    sub_option: SubSettingsOption = None,
     header: HeaderOption = None,
+    **flags: Any,
 ) -> None:
-    "Answer a question about files, folders, an endpoint or standard input."
+    "Answer a question about files, an endpoint or standard input."
     given = locals()
     with plain_errors():
         if query is None and not interactive:
             raise InputError('There is no question. Try rlm-lit ask "QUESTION" PATH, or add --interactive.')
         rlm = RLM(
-            *configure(model, sub_model, *model_settings(given)),
+            *configure(model, sub_model, *model_settings(**flags)),
             strategy=strategy,
             limits=Limits(**{name: given[name] for name in vars(Limits())}),
             instructions=instructions,
             logger=RLMLogger(log_dir) if log else None,
             observers=live_view(quiet, lines),
-            sandbox=cast(Sandbox, sandbox),
+            sandbox=sandbox,
             allow_read=allow_read,
         )
         if interactive:
@@ -135,6 +127,7 @@ def ask(
     conclude(run, quiet, json_output)
 
 # %% ../../nbs/api/cli/ask.ipynb #cb63a745
+@model_flags()
 def demo(
     model: ModelOption = None,
     lines: Annotated[int, typer.Option(min=1, help="The size of the haystack.")] = 1_000_000,
@@ -142,16 +135,11 @@ def demo(
     log_dir: LogDirOption = Path("logs"),
     quiet: QuietOption = False,
     strategy: StrategyOption = None,
-    base_url: BaseUrlOption = None,
-    window: WindowOption = None,
-    max_output_tokens: MaxOutputOption = None,
-    option: SettingsOption = None,
-    sub_option: SubSettingsOption = None,
+    **flags: Any,
 ) -> None:
-    "Hide a random number in a million lines, and have the model find it."
-    given = locals()
+    "Have the model find a number hidden in a million lines."
     with plain_errors():
-        models = configure(model, None, *model_settings(given))
+        models = configure(model, None, *model_settings(**flags))
         rlm = RLM(*models, strategy=strategy, logger=RLMLogger(log_dir), observers=live_view(quiet))
         needle = hide_needle(lines, seed)
         run = rlm.run(needle.query, needle.text)

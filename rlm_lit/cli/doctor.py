@@ -10,18 +10,14 @@ import secrets
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import typer
 
 from rlm_lit.cli.common import (
-    BaseUrlOption,
-    MaxOutputOption,
     ModelOption,
-    SettingsOption,
     SubModelOption,
-    SubSettingsOption,
-    WindowOption,
+    model_flags,
     model_settings,
     plain_errors,
 )
@@ -124,19 +120,16 @@ def check_confinement() -> Check:
         return "confinement", "note" if isinstance(error, InputError) else "failed", str(error)
 
 
+@model_flags()
 def doctor(
     model: ModelOption = None,
     sub_model: SubModelOption = None,
-    base_url: BaseUrlOption = None,
-    window: WindowOption = None,
-    max_output_tokens: MaxOutputOption = None,
-    option: SettingsOption = None,
-    sub_option: SubSettingsOption = None,
+    **flags: Any,
 ) -> None:
     "Make four small calls, and say what works. Exits with 1 if a run would fail."
-    given, verdicts = locals(), []
+    verdicts = []
     with plain_errors():
-        models = configure(model, sub_model, *model_settings(given))
+        models = configure(model, sub_model, *model_settings(**flags))
         for name, verdict, detail in chain(check_models(*models), [check_confinement()]):
             print(printable(redact(f"{verdict:<7} {name:<12} {detail}")), flush=True)
             verdicts.append(verdict)

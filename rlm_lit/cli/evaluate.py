@@ -6,29 +6,27 @@
 __all__ = ['evaluate']
 
 # %% ../../nbs/api/cli/evaluate.ipynb #e660a31b
-import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import Annotated, Any
 
 import typer
 
 from rlm_lit.cli.common import (
-    BaseUrlOption,
     JsonOption,
-    MaxOutputOption,
     QuietOption,
     SandboxOption,
-    SettingsOption,
     SubModelOption,
-    SubSettingsOption,
-    WindowOption,
+    model_flags,
     model_settings,
     plain_errors,
+    rows_as_json,
 )
 from ..errors import InputError
 from rlm_lit.experiments import (
+    Judge,
     Results,
     Sweep,
     Task,
@@ -42,15 +40,10 @@ from rlm_lit.experiments import (
 from ..experiments.results import as_lines, readable, shown
 from ..limits import Limits
 from ..models.choose import configure
-from ..repl.setup import Sandbox
-from ..repl.values import encode
 from ..strategy.choose import as_strategy
 from ..utils.console import say
 from ..utils.keys import redact
 from ..utils.strings import counted
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 # %% ../../nbs/api/cli/evaluate.ipynb #71ad9eb7
 _TASKS = "needle, table:FILE, labelled:FILE, pairs:FILE, ontology:FILE, code:FOLDER or FILE.jsonl"
@@ -69,11 +62,6 @@ def _task(given: str, **labelling: Any) -> Task:
     raise InputError(f"There is no task {given!r}. Use {_TASKS}.")
 
 # %% ../../nbs/api/cli/evaluate.ipynb #5a8e6827
-def _as_json(table: "DataFrame") -> str:
-    rows = table.astype(object).where(table.notna(), None).to_dict("records")
-    return redact(json.dumps(encode(rows, otherwise=str)))
-
-
 def _as_text(results: Results, by: list[str] | None, each: bool) -> str:
     if not each:
         return as_lines(readable(results.by(*by) if by else results.table, results.baseline))
@@ -108,6 +96,7 @@ def _each(about: str) -> Any:
     return typer.Option(help=f"Limit of each trial: {about}")
 
 
+@model_flags()
 def evaluate(
     tasks: Annotated[list[str], typer.Argument(help=f"{_TASKS}.")],
     out: Annotated[Path, typer.Option(help="The folder of logs. A rerun skips what is finished there.")] = Path(
@@ -118,7 +107,6 @@ def evaluate(
     ] = None,
     model: Annotated[list[str] | None, _many("As for ask.")] = None,
     sub_model: SubModelOption = None,
-    window: WindowOption = None,
     length: Annotated[list[int] | None, _many("Lines, rows, texts, triples or files, by the task.")] = None,
     samples: Annotated[
         int | None, typer.Option(help="Questions at each length. Default: 20, or all of a file.")
@@ -150,13 +138,10 @@ def evaluate(
     quiet: QuietOption = False,
     json_output: JsonOption = False,
     strategy: Annotated[list[str] | None, _many("standard, small or FILE.py:NAME, as a further method.")] = None,
-    base_url: BaseUrlOption = None,
-    max_output_tokens: MaxOutputOption = None,
-    option: SettingsOption = None,
-    sub_option: SubSettingsOption = None,
+    judge: Annotated[str | None, typer.Option(help="A model to score the questions that have no scorer.")] = None,
+    **flags: Any,
 ) -> None:
     "Compare methods and models on questions with known answers."
-    given = locals()
     with plain_errors():
         if plot and not (
             plot.suffix.lower() in (".png", ".svg", ".pdf") and (plot.parent.is_dir() or plot.parent == out)
@@ -165,11 +150,16 @@ def evaluate(
         if unknown := set(by or ()) - {"task", "length", "kind", "model", "method"}:
             raise InputError(f"Cannot group by {min(unknown)!r}. Use task, length, kind or model.")
         names: list[str | None] = [*dict.fromkeys(model or ())] or [None]
-        pairs = [configure(name, sub_model, *model_settings(given)) for name in names]
-        if sub_option and not sub_model:
+        settings, sub_settings = model_settings(**flags)
+        pairs = [configure(name, sub_model, settings, sub_settings) for name in names]
+        if sub_settings and not sub_model:
             raise InputError("--sub-option needs --sub-model here, since each model has a default of its own.")
+        chosen = [_task(task, labels=labels, text_column=text_column, label_column=label_column) for task in tasks]
+        if judge:  # like a sub-model, it shares the address of a model of the same provider
+            scorer = Judge(configure(str(pairs[0][0]), judge, settings, {})[1])
+            chosen = [replace(task, scorer=scorer) for task in chosen]
         sweep = Sweep(
-            [_task(task, labels=labels, text_column=text_column, label_column=label_column) for task in tasks],
+            chosen,
             [*(method or ()), *map(as_strategy, strategy or ())] or ("rlm", "plain"),
             [root for root, _ in pairs],
             out=out,
@@ -183,14 +173,14 @@ def evaluate(
             limits=Limits(max_iters, max_depth, max_calls, max_cost=trial_cost, max_seconds=trial_seconds),
             sub_model=pairs[0][1] if sub_model else None,
             instructions=instructions,
-            sandbox=cast(Sandbox, sandbox),
+            sandbox=sandbox,
         )
         if estimate:
-            print(_as_json(sweep.estimate().table) if json_output else sweep.estimate())
+            print(rows_as_json(sweep.estimate().table) if json_output else sweep.estimate())
             return
         results = sweep.run(workers, scheduler, not quiet) if run else sweep.results()
         table = results.trials if each else results.by(*by) if by else results.table
-        print(_as_json(table) if json_output else redact(_as_text(results, by, each)))
+        print(rows_as_json(table) if json_output else redact(_as_text(results, by, each)))
         if plot:
             results.plot().savefig(plot)
     raise typer.Exit(_exit_code(results, run))

@@ -16,45 +16,32 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from .browse import LogsArgument, choose_run
+from .browse import LogsArgument, choose_run, runs_at
 from rlm_lit.cli.common import (
-    BaseUrlOption,
     JsonOption,
-    MaxOutputOption,
     ModelOption,
-    SettingsOption,
-    WindowOption,
+    model_flags,
     model_settings,
     plain_errors,
+    rows_as_json,
 )
 from ..errors import InputError
 from ..models.choose import configure
 from ..records import Run
-from ..repl.values import encode
 from ..utils.console import one_line, say
-from ..utils.keys import redact
 from ..utils.strings import counted
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 # %% ../../nbs/api/cli/findings.ipynb #8fbf4d99
-def _load(path: Path) -> list[Run]:
-    from rlm_lit.analysis.load import load_runs
-
-    if not (runs := load_runs(path, progress=sys.stderr.isatty())):
-        raise InputError(f"{path} holds no run. Give a log, or a folder of logs.")
-    return runs
-
-
 def _print(table: "DataFrame", columns: list[str], json_output: bool = False) -> None:
     from rlm_lit.experiments.results import as_lines
 
-    rows = table.astype(object).where(table.notna(), None).to_dict("records")
     if json_output:
-        print(redact(json.dumps(encode(rows, otherwise=str))))
-    elif rows:
-        print(as_lines([{name: one_line(row.get(name), 80) or "-" for name in columns} for row in rows]))
+        print(rows_as_json(table))
+    elif rows := json.loads(rows_as_json(table[columns])):
+        print(as_lines([{name: one_line(value, 80) or "-" for name, value in row.items()} for row in rows]))
 
 
 def failures(
@@ -62,11 +49,11 @@ def failures(
     by: Annotated[Literal["error", "helpers"], typer.Option(help="The first error, or the helpers called.")] = "error",
     json_output: JsonOption = False,
 ) -> None:
-    "Group the failed runs in logs, with a count and an example for each group."
+    "Group failed runs by their first error or their helpers."
     from rlm_lit.analysis.failures import failure_groups
 
     with plain_errors():
-        groups = failure_groups(runs := _load(path), by)
+        groups = failure_groups(runs := runs_at(path), by)
     _print(groups, ["count", "others", "example", by], json_output)
     say(f"{groups['count'].sum():,} of {counted(len(runs), 'run')} failed.")
 
@@ -81,6 +68,7 @@ def _function(file: str, name: str) -> Callable[[Run], Any]:
     return function  # type: ignore[no-any-return]
 
 
+@model_flags(without="sub_option")
 def scan(
     question: Annotated[str, typer.Argument(help="Words for a model, or FILE.py:NAME for a function of a run.")],
     path: LogsArgument = Path("logs"),
@@ -93,30 +81,31 @@ def scan(
     concurrency: Annotated[int, typer.Option(help="Model calls in flight.")] = 8,
     fresh: Annotated[bool, typer.Option("--fresh", help="Ask again, whatever is cached.")] = False,
     json_output: JsonOption = False,
-    base_url: BaseUrlOption = None,
-    window: WindowOption = None,
-    max_output_tokens: MaxOutputOption = None,
-    option: SettingsOption = None,
+    **flags: Any,
 ) -> None:
-    "Ask one question of every run in logs, ours or another tool's."
-    given = locals()
+    "Ask one question of every run in logs."
     from rlm_lit import analysis
 
     with plain_errors():
-        runs, named = _load(path), re.fullmatch(r"(.+\.py):(\w+)", question)
+        runs, named = runs_at(path), re.fullmatch(r"(.+\.py):(\w+)", question)
+        if re.fullmatch(r"\S+\.py:?", question):  # or a model would be paid to answer the file's name
+            raise InputError(f"Name a function of that file, as in {question.rstrip(':')}:NAME.")
         found = analysis.scan(
             runs,
             _function(named[1], named[2]) if named else question,
-            None if named else configure(model, None, *model_settings(given | {"sub_option": None}))[0],
+            None if named else configure(model, None, *model_settings(**flags))[0],
             name=name or (named and named[2]),
             choices=choice or (),
             progress=sys.stderr.isatty(),
-            **{setting: given[setting] for setting in ("max_cost", "max_total_tokens", "concurrency", "fresh")},
+            max_cost=max_cost,
+            max_total_tokens=max_total_tokens,
+            concurrency=concurrency,
+            fresh=fresh,
         )
         _print(found, ["run_id", "value", "iteration", "quote_found", "evidence", "error"], json_output)
         cost = "price unknown" if found.cost.isna().any() else f"${found.cost.sum():.4f}"
-        counts = f"{found.cached.sum():,} cached, {found.error.count():,} failed"
-        say(f"{counted(len(found), 'run')}: {counts}; {counted(found.tokens.sum(), 'token')}, {cost}.")
+        spent = "" if named else f", {found.cached.sum():,} cached; {counted(found.tokens.sum(), 'token')}, {cost}"
+        say(f"{counted(len(found), 'run')}, {found.error.count():,} with an error{spent}.")
         if against:
             say(str(checked := analysis.agreement(runs, found, against)), "bold")
             for row in checked.disagreements.itertuples():

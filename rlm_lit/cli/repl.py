@@ -10,20 +10,16 @@ import re
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from rlm_lit.cli.common import (
-    BaseUrlOption,
     LogDirOption,
-    MaxOutputOption,
     ModelOption,
     SandboxOption,
-    SettingsOption,
     SubModelOption,
-    SubSettingsOption,
-    WindowOption,
+    model_flags,
     model_settings,
     plain_errors,
 )
@@ -44,6 +40,7 @@ StateOption = Annotated[
 
 
 @app.command()
+@model_flags()
 def start(
     paths: Annotated[list[Path], typer.Argument(help="Files or folders to load as `context`.", readable=False)],
     state_dir: StateOption = None,
@@ -60,11 +57,7 @@ def start(
     cell_seconds: Annotated[float, typer.Option(help="Limit: The time of one cell.")] = Limits.cell_seconds,
     memory_mb: Annotated[int | None, typer.Option(help="Limit: The memory of the REPL.")] = None,
     max_output_chars: Annotated[int, typer.Option(help="Limit: The output of one cell.")] = 10_000,
-    base_url: BaseUrlOption = None,
-    window: WindowOption = None,
-    max_output_tokens: MaxOutputOption = None,
-    option: SettingsOption = None,
-    sub_option: SubSettingsOption = None,
+    **flags: Any,
 ) -> None:
     "Load material into a confined REPL, and leave it running."
     given = locals()
@@ -72,7 +65,7 @@ def start(
     limits = {name: given[name] for name in vars(Limits()) if name in given}
     with plain_errors():
         folder = StateFolder(state_dir or USUAL_FOLDER)
-        settings["model_settings"] = model_settings(given)
+        settings["model_settings"] = model_settings(**flags)
         overview = launch(folder, settings | {"limits": limits, "log_dir": log_dir if log else None})
     print(clean(overview))
     say(f"Ready. Run a cell with: rlm-lit repl exec --state-dir {shlex.quote(str(state_dir or USUAL_FOLDER))} CODE")

@@ -6,16 +6,14 @@
 __all__ = ['report']
 
 # %% ../../nbs/api/cli/report.ipynb #7576499a
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .browse import LogsArgument
+from .browse import LogsArgument, only_run, runs_at
 from .common import plain_errors
 from ..errors import InputError
-from ..records import Run
 from ..utils.console import say
 from ..utils.strings import printable
 
@@ -26,17 +24,6 @@ def _target(out: Path, name: str) -> Path:
         raise InputError(f"{target.parent} is a file, and not a page. Give --out a folder, or a name ending in .html.")
     target.parent.mkdir(parents=True, exist_ok=True)
     return target
-
-
-def _load(path: Path, single: bool) -> Sequence[Run]:
-    from rlm_lit.analysis.load import load_runs
-
-    runs = load_runs(path)
-    if not runs:
-        raise InputError(f"{path} holds no run. Give a log, or a folder of logs.")
-    if single and len(runs) > 1:
-        raise InputError(f"{path} holds {len(runs):,} runs. Give a log of one, or use rlm_lit.analysis.compare(a, b).")
-    return runs
 
 # %% ../../nbs/api/cli/report.ipynb #f3daad69
 def report(
@@ -50,13 +37,12 @@ def report(
     from rlm_lit.analysis.report import compare, to_html, write_index
 
     with plain_errors():
-        runs = _load(path, single=bool(other))
         if other:
-            comparison = compare(runs[0], _load(other, single=True)[0])
+            comparison = compare(only_run(path), only_run(other))
             target = _target(out, "comparison.html")
             target.write_text(to_html(comparison), encoding="utf-8")
             say(str(comparison))
-        elif path.is_file() and len(runs) == 1:
+        elif len(runs := runs_at(path)) == 1 and path.is_file():
             target = _target(out, f"{Path(path.name.removesuffix('.gz')).stem}.html")
             target.write_text(to_html(runs[0]), encoding="utf-8")
         else:

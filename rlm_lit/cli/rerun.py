@@ -8,23 +8,20 @@ __all__ = ['LogArgument', 'PathsArgument', 'OwnStrategyOption', 'ConfinedOption'
 # %% ../../nbs/api/cli/rerun.ipynb #a7a85e97
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, Literal
 
 import typer
 
+from .browse import only_run, runs_at
 from rlm_lit.cli.common import (
-    BaseUrlOption,
     ConsoleOption,
     HeaderOption,
     JsonOption,
-    MaxOutputOption,
     QuietOption,
-    SettingsOption,
     SubModelOption,
-    SubSettingsOption,
-    WindowOption,
     conclude,
     live_view,
+    model_flags,
     model_settings,
     named_material,
     plain_errors,
@@ -45,15 +42,7 @@ from ..utils.strings import printable
 LogArgument = Annotated[Path, typer.Argument(help="The log of one run.")]
 PathsArgument = Annotated[list[str] | None, typer.Argument(help="The run's material. Default: the path in the log.")]
 OwnStrategyOption = Annotated[str | None, typer.Option(help="FILE.py:NAME, if the run's strategy has its own code.")]
-ConfinedOption = Annotated[str, typer.Option(help="require, or off to run the log's code unconfined.")]
-
-
-def _one_run(log: Path) -> Run:
-    from rlm_lit.analysis.load import load_runs
-
-    if len(runs := load_runs(log)) != 1:
-        raise InputError(f"{log} holds {len(runs)} runs. Name the log of one.")
-    return runs[0]
+ConfinedOption = Annotated[Sandbox, typer.Option(help="off runs the log's code unconfined.")]
 
 
 def _material(run: Run, paths: list[str] | None, headers: list[str] | None = None) -> Any:
@@ -85,12 +74,13 @@ def replay(
     from rlm_lit.analysis import rerun
 
     with plain_errors():
-        run = _one_run(log)
-        result = rerun.replay(run, _material(run, paths), strategy=strategy, sandbox=cast(Sandbox, sandbox))
+        run = only_run(log)
+        result = rerun.replay(run, _material(run, paths), strategy=strategy, sandbox=sandbox)
     print(printable(redact(repr(result))))
     raise typer.Exit(0 if result.matches else 1)
 
 # %% ../../nbs/api/cli/rerun.ipynb #23b4893e
+@model_flags()
 def resume(
     log: LogArgument,
     paths: PathsArgument = None,
@@ -107,26 +97,22 @@ def resume(
     lines: ConsoleOption = False,
     json_output: JsonOption = False,
     strategy: OwnStrategyOption = None,
-    base_url: BaseUrlOption = None,
-    window: WindowOption = None,
-    max_output_tokens: MaxOutputOption = None,
-    option: SettingsOption = None,
-    sub_option: SubSettingsOption = None,
     header: HeaderOption = None,
+    **flags: Any,
 ) -> None:
-    "Continue a killed, failed or limited run, paying for nothing twice."
+    "Continue a run that stopped, paying for nothing twice."
     given = locals()
     from rlm_lit.analysis import rerun
     from rlm_lit.analysis.load import section
 
     with plain_errors():
-        run = _one_run(log)
+        run = only_run(log)
         about, names = run.metadata, vars(Limits())
         if not model and not str(about.get("root_model")).startswith((*CLAUDE_PROVIDERS, "openai:", "local:")):
             raise InputError(f"The run's model was {about.get('root_model')}, which a log cannot hold. Give --model.")
         limits = Limits(**{name: value for name, value in section(about, "limits").items() if name in names})
         sub_name = sub_model or (None if model else about["sub_model"])
-        root, sub = configure(model or about["root_model"], sub_name, *model_settings(given))
+        root, sub = configure(model or about["root_model"], sub_name, *model_settings(**flags))
         rlm = RLM(
             root,
             sub if model or sub_name else False,
@@ -134,7 +120,7 @@ def resume(
             limits=replace(limits, **{name: given[name] for name in names if given.get(name) is not None}),
             logger=RLMLogger(log_dir or log.parent),
             observers=live_view(quiet, lines),
-            sandbox=cast(Sandbox, sandbox),
+            sandbox=sandbox,
         )
         resumed = rerun.resume(run, rlm, _material(run, paths, header))
     conclude(resumed, quiet, json_output)
@@ -155,7 +141,7 @@ def export(
         typer.Option("--confirmed", help="For csv and messages: only runs that a gold answer or a person confirmed."),
     ] = False,
 ) -> None:
-    "Write a run as a notebook or as PROV-O, or runs as CSV tables or training data."
+    "Write logs as a notebook, PROV-O, CSV or training data."
     from rlm_lit import analysis
 
     suffixes = {"notebook": ".ipynb", "prov": ".ttl", "csv": "", "messages": ".jsonl"}
@@ -171,12 +157,15 @@ def export(
         if target.resolve() == log.resolve() and log.is_file():
             raise InputError(f"{target} is the log itself. Give another --out.")
         if kind in ("csv", "messages"):
-            runs = analysis.confirmed(analysis.load_runs(log)) if confirmed else analysis.load_runs(log)
-            if confirmed and not runs:
+            runs = analysis.confirmed(runs_at(log)) if confirmed else runs_at(log)
+            if not runs:
                 raise InputError(f"No run in {log} is confirmed. Score them with rlm-lit eval, or label some correct.")
             analysis.tables(runs).to_csv(target) if kind == "csv" else analysis.to_training(runs, target)
-        elif kind == "prov":
-            target.write_text(analysis.to_prov(_one_run(log)).serialize(format="turtle"), encoding="utf-8")
         else:
-            analysis.to_notebook(_one_run(log), paths and [Path(path).resolve() for path in paths], path=target)
+            run = only_run(log)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if kind == "prov":
+                target.write_text(analysis.to_prov(run).serialize(format="turtle"), encoding="utf-8")
+            else:
+                analysis.to_notebook(run, paths and [Path(path).resolve() for path in paths], path=target)
     say(f"Wrote {target}", style="")

@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from .finished import model_identity
@@ -18,6 +19,7 @@ from .task import Sample, Scorer
 from ..limits import Limits
 from ..material.fingerprint import object_sha256
 from ..models.choose import ModelLike, choose_model
+from ..models.model import Model
 from ..protocol import fenced
 from ..records import Run
 from ..strategy.feedback import cell_feedback
@@ -36,10 +38,14 @@ class Judge:
     question: str = "Does the given answer say what the expected answer says, in any wording, without hedging?"
     cells: bool = False  # Also show it the run's code, and what that printed
 
+    @cached_property
+    def _model(self) -> Model:
+        return choose_model(self.model)  # once, since a default is announced
+
     def __call__(self, answer: str, sample: Sample, run: Run) -> tuple[float, str]:
         from rlm_lit.models.dispatcher import Dispatcher
 
-        model = choose_model(self.model)
+        model = self._model
         parts = {"Question": sample.query, "Expected answer": str(sample.answer), "Given answer": answer}
         if self.cells:
             parts["Code and output"] = "\n".join(f"{cell.code}\n{cell_feedback(cell)}" for cell in cells_of([run]))
@@ -60,7 +66,7 @@ def _is_judge(scorer: Scorer | None) -> bool:
 
 def _judge_sha256(judge: object) -> str:
     if type(judge) is Judge:
-        return object_sha256([judge.question, judge.cells, model_identity(choose_model(judge.model))])
+        return object_sha256([judge.question, judge.cells, model_identity(judge._model)])
     return code_sha256(judge)
 
 

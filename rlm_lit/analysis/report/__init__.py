@@ -11,7 +11,6 @@ from collections.abc import Iterable
 from .comparison import Comparison, compare
 from .index_page import index_html, write_index
 from .page import run_fragment, run_html
-from ...errors import InputError
 from ...records import Run
 
 _all_ = ["Comparison", "compare", "index_html", "run_fragment", "write_index"]
@@ -25,7 +24,4 @@ def to_html(
         return run_html(subject)
     if isinstance(subject, Comparison):
         return subject.to_html()
-    runs = subject if isinstance(subject, list) else list(subject) if isinstance(subject, Iterable) else [subject]
-    if not all(isinstance(run, Run) for run in runs):
-        raise InputError("to_html takes a run, several runs or a comparison. Open a log with load_runs(path) first.")
-    return index_html(runs)
+    return index_html(subject)

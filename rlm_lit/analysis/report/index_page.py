@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from ..load import Runs
+from ..load import Runs, as_runs
 from .page import run_html
 from .rendering import render_page
 from .view import RunView
@@ -27,7 +27,7 @@ def index_html(
 ) -> str:
     "A page with a row for each run."
     problems = runs.problems if isinstance(runs, Runs) else []
-    return render_page("index.html", "index.js", views=[*map(RunView, runs)], links=links, problems=problems)
+    return render_page("index.html", "index.js", views=[*map(RunView, as_runs(runs))], links=links, problems=problems)
 
 # %% ../../../nbs/api/analysis/report/index_page.ipynb #0d455efb
 def _stamp(page: Path) -> str:
@@ -46,7 +46,7 @@ def write_index(
     path: str | PathLike[str],  # The index file. The runs' pages go in a folder beside it
 ) -> Path:
     "Write an index page and a page for each run. Returns the path of the index."
-    index, listed = Path(path), runs if isinstance(runs, Runs) else list(runs)
+    index, listed = Path(path), runs if isinstance(runs, Runs) else as_runs(runs)
     folder = index.with_name(f"{index.stem}-runs")
     folder.mkdir(parents=True, exist_ok=True)
     names = []

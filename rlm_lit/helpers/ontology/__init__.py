@@ -52,16 +52,4 @@ HELPERS: tuple[Callable[..., Any], ...] = (
     validate,
 )
 ADVANCED: tuple[Callable[..., Any], ...] = (properties_of, find_path, neighbours, example_queries, validate)
-ENDPOINT_HELPERS = (
-    look_up,
-    search_by_label,
-    describe_entity,
-    subclasses,
-    superclasses,
-    instances,
-    sparql,
-    properties_of,
-    related,
-    neighbours,
-    example_queries,
-)
+ENDPOINT_HELPERS = tuple(helper for helper in HELPERS if helper not in (find_path, validate))
