@@ -91,6 +91,7 @@ MOVED = {
     "experiments.trial:Order": "experiments.trial:TrialSpec",
     "material.load:Kind": "material.core:Kind",
     "models.concurrency:Gate": "models.concurrency:ConcurrencyLimit",
+    "readers.table:table_from": "readers.rows:table_from",
     "repl.call_runner:Services": "repl.call_runner:CallRunner",
     "repl.cell_calls:Traffic": "repl.cell_calls:CellCalls",
     "repl.kernel:Answer": "repl.kernel:Final",

@@ -37,13 +37,13 @@ from rlm_lit.experiments import (
     ontology_task,
     table_task,
 )
-from ..experiments.results import as_lines, readable, shown
+from ..experiments.results import readable, shown
 from ..limits import Limits
 from ..models.choose import configure
 from ..strategy.choose import as_strategy
 from ..utils.console import say
 from ..utils.keys import redact
-from ..utils.strings import counted
+from ..utils.strings import as_lines, counted
 
 # %% ../../nbs/api/cli/evaluate.ipynb #71ad9eb7
 _TASKS = "needle, table:FILE, labelled:FILE, pairs:FILE, ontology:FILE, code:FOLDER or FILE.jsonl"

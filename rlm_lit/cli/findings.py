@@ -29,15 +29,13 @@ from ..errors import InputError
 from ..models.choose import configure
 from ..records import Run
 from ..utils.console import one_line, say
-from ..utils.strings import counted
+from ..utils.strings import as_lines, counted
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 # %% ../../nbs/api/cli/findings.ipynb #8fbf4d99
 def _print(table: "DataFrame", columns: list[str], json_output: bool = False) -> None:
-    from rlm_lit.experiments.results import as_lines
-
     if json_output:
         print(rows_as_json(table))
     elif rows := json.loads(rows_as_json(table[columns])):

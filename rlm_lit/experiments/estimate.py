@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 
 from .methods import Direct, Recursive
 from .passages import as_text
-from .results import as_lines, shown
+from .results import shown
 from .trial import TrialSpec
 from ..models.meter import Meter, worst_case
 from ..models.model import estimate_usage
 from ..records import Run, Usage
-from ..utils.strings import estimate_tokens
+from ..utils.strings import as_lines, estimate_tokens
 
 if TYPE_CHECKING:
     from pandas import DataFrame
