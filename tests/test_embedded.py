@@ -13,9 +13,12 @@ from safetensors.numpy import save_file
 from support import is_alive, wait_for
 from typer.testing import CliRunner
 
-from rlm_lit import RLMError
+from rlm_lit import RLM, Limits, Model, RLMError, Strategy
 from rlm_lit.cli import app
-from rlm_lit.models import convert, weights
+from rlm_lit.models import convert, embedded, weights
+from rlm_lit.models.llama_cpp import LlamaCpp
+from rlm_lit.strategy import Example
+from rlm_lit.utils.cache import cache_folder
 
 NAME = "HuggingFaceTB/SmolLM2-tiny"
 
@@ -108,3 +111,35 @@ input()"""
         assert {link.laddr.ip for link in server.net_connections()} == {"127.0.0.1"}
         caller.kill()
     wait_for(lambda: not is_alive(server))
+
+
+@pytest.fixture
+def ask_anew(hub):
+    "Ask the babbling model in a server that has just started. Returns the reply, and what was done with the slot."
+    model = Model(f"local:{weights.gguf_path(NAME)}", max_output_tokens=6)
+    strategy = Strategy(examples=[Example("Any fog?", 'search("fog")', "1 match", "Yes")])
+
+    def ask(query):
+        actions, slot = [], LlamaCpp._slot
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(LlamaCpp, "_slot", lambda self, *given: actions.append(given[0]) or slot(self, *given))
+            turn = RLM(model, strategy=strategy, limits=Limits(max_iters=1)).run(query).iterations[0]
+        embedded._servers.pop((model.name, model.window)).stop()
+        assert turn.usage.cache_read_tokens > 500
+        return turn.response, actions
+
+    return ask
+
+
+def test_a_saved_prefix_serves_other_questions_and_damage_changes_no_reply(ask_anew):
+    reply, actions = ask_anew("Any rain?")
+    (state,) = cache_folder("prefixes").iterdir()
+    assert (actions, ask_anew("Any rain?")) == (["save"], (reply, ["restore"]))
+    assert ask_anew("Another?")[1] == ["restore"]
+    state.write_bytes(state.read_bytes()[:-200] + bytes(200))
+    assert ask_anew("Any rain?") == (reply, ["save"])
+
+
+def test_a_prefix_that_cannot_be_saved_is_no_fault(ask_anew):
+    cache_folder("prefixes").write_text("a file where the folder should be")
+    assert ask_anew("Any rain?")[1] == ["save"]

@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from importlib.metadata import version
 from pathlib import Path
 
 import psutil
@@ -21,6 +22,7 @@ import psutil
 from ..errors import RLMError
 from .model import Model, Provider
 from .weights import gguf_path
+from ..utils.cache import FileCache
 
 # %% ../../nbs/api/models/embedded.ipynb #0d8b982f
 def serve() -> None:
@@ -34,6 +36,7 @@ def serve() -> None:
     parameters.hostnames, parameters.port, parameters.ui = ["127.0.0.1"], 0, False
     parameters.n_parallel = 1  # on a CPU, more slots only split the window
     parameters.cache_ram_mib = 1024  # holds the root conversation while sub-calls use the slot
+    parameters.slot_save_path = settings["states"] + os.sep
     parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = settings["threads"]
     server = xllamacpp.Server(parameters)
     print(server.listening_address, flush=True)
@@ -51,9 +54,12 @@ class Server:
     "A running llama.cpp server for one GGUF file."
 
     def __init__(self, path: Path, window: int) -> None:
-        self.key = secrets.token_hex(16)
+        self.key, self.prefix = secrets.token_hex(16), ""
+        self.states = FileCache("prefixes", max_bytes=2 * 10**9)
+        self.identity = f"{path.resolve()} {path.stat().st_size} {path.stat().st_mtime_ns} {version('xllamacpp')}"
         command = [sys.executable, "-P", "-c", "from rlm_lit.models.embedded import serve; serve()"]
         settings = {"path": str(path), "window": window, "key": self.key, "threads": _threads()}
+        settings["states"] = str(self.states.folder)
         with tempfile.TemporaryFile() as log:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
             # A session of its own, so that Ctrl-C stops the run and not the server.
@@ -83,19 +89,11 @@ _starting = threading.Lock()
 
 def connect_local(model: Model) -> Provider:
     "The provider for `local` models."
-    from openai import DefaultAsyncHttpxClient
-
-    from rlm_lit.models.openai_compatible import OpenAICompatible
+    from rlm_lit.models.llama_cpp import LlamaCpp
 
     name, window = model.name, model.window or 0
     with _starting:
         server = _servers.get((name, window))
         if server is None or server.process.poll() is not None:
             server = _servers[name, window] = Server(gguf_path(name), window)
-    direct = DefaultAsyncHttpxClient(trust_env=False)  # a proxy cannot reach our loopback
-    # No timeout: a batch queues for the one slot, in silence, for as long as it takes.
-    provider = OpenAICompatible(
-        model, base_url=f"{server.url}/v1", api_key=server.key, timeout=None, http_client=direct
-    )
-    provider.options = {"temperature": 0, "chat_template_kwargs": {"enable_thinking": False}, **provider.options}
-    return provider
+    return LlamaCpp(model, server)
