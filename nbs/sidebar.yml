@@ -247,6 +247,7 @@ website:
         - api/models/dispatcher.ipynb
         - api/models/embedded.ipynb
         - api/models/faults.ipynb
+        - api/models/llama_cpp.ipynb
         - api/models/meter.ipynb
         - api/models/openai_compatible.ipynb
         - api/models/weights.ipynb
@@ -292,10 +293,13 @@ website:
         - api/strategy/cues.ipynb
         - api/strategy/feedback.ipynb
         - api/strategy/follow_up.ipynb
+        - api/strategy/gbnf.ipynb
         - api/strategy/grammar.ipynb
+        - api/strategy/graph_moves.ipynb
         - api/strategy/opening.ipynb
         - api/strategy/record.ipynb
         - api/strategy/released.ipynb
+        - api/strategy/table_moves.ipynb
       - section: utils
         href: api/utils/index.ipynb
         contents:

@@ -1,4 +1,4 @@
-"""Look-ups on graphs and tables, the links in the first message, and the grammar made from them."""
+"""Look-ups on graphs and tables, and the links in the first message."""
 
 from pathlib import Path
 
@@ -102,12 +102,30 @@ def test_a_wide_table_shows_the_columns_and_values_that_are_asked_about():
         ({"where": [("Peak", "=", "Cobbler"), ("Peak", "=", "Ben Vane")]}, ["Ben Vane", "The Cobbler"]),
         ({"where": [("Height", "=", 915)], "position": "previous"}, ["Ben More"]),
         ({"where": [("Peak", "=", "Ben Nevis")], "position": "last"}, []),
+        ({"having": "Ben Vane", "others": ("Height", "<")}, ["The Cobbler"]),
+        ({"having": "Cobbler", "position": "before"}, ["Ben More", "Ben Vane"]),
+        ({"having": "June 2020"}, ["The Cobbler"]),
+        ({"without": "Ben More", "highest": "Height"}, ["Ben Vane"]),
+        ({"count_by": "Party", "lowest": "rows"}, [4, 1, 3, 2]),
         ({"count_by": "Peak"}, ["Ben More", "Ben Vane", "The Cobbler"]),
     ],
     ids=str,
 )
 def test_rows_are_found(options, answer):
     assert find_rows(CLIMBS, **options).answer == answer
+
+
+def test_a_row_of_totals_counts_only_when_it_is_asked_for():
+    sales = pd.DataFrame({"Town": ["Ashby", "Northby", "Total"], "Sacks": [4, 9, 13]})
+    assert find_rows(sales, highest="Sacks").answer == ["Northby"]
+    assert "totals is left out.\nDifference of Sacks: 5" in repr(find_rows(sales, difference="Sacks"))
+    assert find_rows(sales, having="total", show="Sacks").answer == [13]
+
+
+def test_a_plural_finds_the_value_that_it_is_part_of():
+    birds = pd.DataFrame({"Kind": ["Plover (Charadrius hiaticula, summer)", "Dunlin"] * 3})
+    (value,) = links_of(load_material(birds), "where do the plovers nest?").values
+    assert len(find_rows(birds, having=value[1])) == 3
 
 
 def test_plain_pandas_is_answered_with_the_nearest_names():

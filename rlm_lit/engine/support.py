@@ -30,9 +30,23 @@ def _is_among(number: str, shown: set[str]) -> bool:
     return any(abs(float(other) - float(number)) <= 0.5 / 10**places for other in shown)
 
 
+def _evidence(output: str, answer: str) -> str:
+    "`output`, without the rows of a look-up that found many, if the answer just picks one of them."
+    if not (listing := re.match(r"([3-9]|\d[\d,]+) (?:rows|results)(?:, the first (\d+))?.*\n", output)):
+        return output
+    lines, said = output[listing.end() :].splitlines(), set(stems_of(answer))
+    count = int(listing[2] or listing[1].replace(",", ""))
+    rows, notes = lines[:count], lines[count:]
+    used = [row for row in rows if said & set(stems_of(row))]
+    is_pick = len(rows) == count and len(used) <= count / 2 and len(set(used)) < len(set(rows)) and "," not in answer
+    return "\n".join([listing[0], *notes]) if is_pick else output
+
+
 def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str = "") -> bool | None:
     "Do the cells' `outputs`, or the material's `overview`, bear out an answer that the model typed?"
-    printed = "\n".join(outputs)
+    outputs = [*outputs]
+    printed = "\n".join(_evidence(output, answer) for output in outputs)
+    overview *= all(output in printed for output in outputs)  # its sample values are from those same rows
     if _NOT_FOUND.search(answer) or re.fullmatch(r"(?i)\W*(none|nothing|n/a)?\W*", answer):
         return None
     if re.match(r"(?i)\W*(yes|no|true|false)\b(?! [a-z])", answer):
@@ -44,6 +58,8 @@ def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str 
         return False
     said = {stem for stem in stems_of(answer) if not stem.isdigit()} - _FILLER
     own = said - set(stems_of(query)) or (set() if numbers else said)
+    if not numbers and said and said <= set(stems_of(query)) and not re.search(r"\bor\b|,", query):
+        return False  # it only repeats the question
     if len(own & set(stems_of(shown))) >= len(own) / 2 or (numbers - _numbers(query) and len(own) <= 3):
         return True
     return None if len(own) > 25 else False

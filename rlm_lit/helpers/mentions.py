@@ -48,8 +48,10 @@ class Mention:
 
     @property
     def name(self) -> str:
-        "The name if there is only one, and else the words."
-        return self.names[0] if self.is_whole or (len(self.names) == 1 and len(self.names[0]) <= 40) else self.words
+        "The name if there is only one, and else the words, in the singular if the names have that."
+        if self.is_whole or (len(self.names) == 1 and len(self.names[0]) <= 40):
+            return self.names[0]
+        return self.words if self.words.casefold() in self.names[0].casefold() else self.words.removesuffix("s")
 
 
 class Names:
@@ -91,7 +93,10 @@ class Names:
         return is_inflected and all(any(len(self.stems[name]) == 1 for name in self.with_words(w)) for w in words)
 
 
+_PARTICLES = {"down", "out", "off", "over", "under", "back", "still", "first", "last", "next", "one", "two"}
+
+
 def _is_name(text: str, question: str) -> bool:
-    if text.replace(" ", "").isdigit() or len(text) < 3:
+    if text.replace(" ", "").isdigit() or len(text) < 3 or text in _PARTICLES:
         return False
     return question[1:].islower() or any(not word.islower() and not question.startswith(word) for word in text.split())

@@ -8,6 +8,7 @@ __all__ = ['SIGNS', 'Rows', 'find_rows']
 # %% ../../nbs/api/helpers/tables.ipynb #48f6a11a
 import operator
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any
@@ -16,7 +17,7 @@ from ..errors import InputError
 from .listing import Listing, scaled
 from .numbers import as_numbers, holds_dates, number_in, sortable
 from .table_hints import no_such_column, no_such_value
-from ..utils.strings import shorten
+from ..utils.strings import counted, shorten
 
 # %% ../../nbs/api/helpers/tables.ipynb #ba604fbe
 SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -40,6 +41,8 @@ def _equal(column: Any, value: object) -> Any:
         return whole
     words = r"\W*".join(map(re.escape, re.findall(r"\w+", text))) or re.escape(text)
     within = cells.astype(object).str.contains(rf"(?<!\w){words}(?!\w)", na=False)
+    if not within.any() and len(parts := re.findall(r"\w+", text)) == 2 and parts[1].isdigit():  # a month and a year
+        within = cells.astype(object).str.contains(rf"\b{parts[0]}\b.*\b{parts[1]}\b", na=False)
     return within if within.any() or not isinstance(value, int | float) else as_numbers(column) == value
 
 
@@ -102,6 +105,13 @@ class Rows(Listing[dict[str, Any]]):
         "A value for each row."
         return [row[self.show] if self.show is not None else next(iter(row.values())) for row in self]
 
+    def __repr__(self) -> str:
+        counts = Counter(map(_text, self.answer)) if self.show is not None else Counter[str]()
+        if not 0 < len(counts) <= min(len(self) / 3, scaled(12)):
+            return super().__repr__()
+        values = ", ".join(f"{value} ({count})" for value, count in counts.most_common())
+        return f"{counted(len(self), 'row')}:\n{_text(self.show)}: {values}\n{self.note}".strip()
+
     def _line(self, item: dict[str, Any]) -> str:
         if self.show is not None and len(self) > scaled(2):
             return _text(item[self.show])
@@ -120,12 +130,15 @@ def find_rows(
     where: Sequence[tuple[str, str, Any]] = (),  # Conditions such as ("Town", "=", "Northby") or ("Weight", "<", 30)
     *,
     having: Sequence[str] | str = (),  # Values that the rows have in any column. Those of one column mean any of them
-    position: str | None = None,  # Keep the "first" or "last" of those rows, or take the "next" or "previous" one
+    without: Sequence[str] | str = (),  # Values that they do not have
+    others: tuple[str, str] | None = None,  # Take instead the rows that compare so with them, as in ("Weight", ">")
+    position: str | None = None,  # Their "first" or "last", the "next" or "previous" row, or all "after" or "before"
     highest: str | None = None,  # Keep the rows with the highest number or latest date in this column
     lowest: str | None = None,  # Keep those with the lowest
-    count_by: str | None = None,  # Count the rows for each value of this column
+    count_by: str | None = None,  # Count the rows for each value of this column, most first unless `lowest` is given
     total: str | None = None,  # Sum this column
     average: str | None = None,  # Take its mean
+    difference: str | None = None,  # Take its lowest number from its highest
     show: str | None = None,  # The column that you want to read
 ) -> Rows:
     "Filter, rank, count or sum the rows of a DataFrame. Numbers may have units. The result has .answer."
@@ -133,33 +146,54 @@ def find_rows(
         raise InputError(f"find_rows takes a DataFrame first, and was given a {type(table).__name__}.")
     table, notes = table.reset_index(drop=table.index.name is None), list[str]()
     where = [where] if where and isinstance(where[0], str) else where
-    rows = table[_passing(table, where, notes) & _having(table, [having] if isinstance(having, str) else having, notes)]
+    having, without = ([values] if isinstance(values, str) else values for values in (having, without))
+    if "total" not in f"{where}{having}".lower():
+        table = _without_totals(table, notes)
+    rows = table[_passing(table, where, notes) & _having(table, having, notes)]
+    for value in without:
+        rows = rows[~_having(table, [value], notes)[rows.index]]
+    if others is not None and len(rows):
+        own = _column(rows, others[0]).iloc[0]
+        rows = table[_passing(table, [(*others, own)], notes) & ~table.index.isin(rows.index)]
     if position is not None:
         rows = _at_position(table, rows, position)
     if count_by is not None:
-        return _grouped(rows, _column(rows, count_by), total, average, notes)
+        return _grouped(rows, _column(rows, count_by), total, average, notes, is_rising=lowest is not None)
     if (ranked := lowest if highest is None else highest) is not None and len(rows):
         values = _measured(sortable(_column(rows, ranked)))
         rows = rows[values == (values.min() if highest is None else values.max())]
-    for word, name in {"Total": total, "Average": average}.items():
+    for word, name in {"Total": total, "Average": average, "Difference": difference}.items():
         if name is not None and len(rows):
             values = _measured(as_numbers(_column(rows, name)))
-            notes.append(f"{word} of {name}: {_text(float(values.sum() if word == 'Total' else values.mean()))}")
+            results = {"Total": values.sum(), "Average": values.mean(), "Difference": values.max() - values.min()}
+            notes.append(f"{word} of {name}: {_text(float(results[word]))}")
+    show = next((name for name in (show, total, average, difference) if name is not None), None)
     found = Rows(rows.to_dict("records"), "row", shown=2 if show is None else 12)
     found.show = None if show is None else _column(table, show).name
-    found.note = "\n".join([*notes, *_differences(rows, found.show)])
+    found.note = "\n".join(notes)
     return found
 
 # %% ../../nbs/api/helpers/tables.ipynb #ff8c9dbd
+def _without_totals(table: Any, notes: list[str]) -> Any:
+    "A last row of totals would be counted, summed again and ranked first."
+    cells = table.iloc[-1, :3] if len(table) > 2 else ()
+    if not any(re.fullmatch(r"(?i)(grand )?totals?\W*(\(.*\))?", str(cell)) for cell in cells):
+        return table
+    notes.append("The row of totals is left out.")
+    return table.iloc[:-1]
+
+
 def _at_position(table: Any, rows: Any, position: str) -> Any:
     places = {
         "first": rows.index[:1],
         "last": rows.index[-1:],
         "next": rows.index[-1:] + 1,
         "previous": rows.index[:1] - 1,
+        "after": table.index[table.index > rows.index.max()],
+        "before": table.index[table.index < rows.index.min()],
     }
     if position not in places:
-        raise InputError(f"position is {position!r}. Use 'first', 'last', 'next' or 'previous'.")
+        raise InputError(f"position is {position!r}. Use one of {', '.join(places)}.")
     return table[table.index.isin(places[position])]
 
 
@@ -169,23 +203,14 @@ def _measured(values: Any) -> Any:
     return values
 
 
-def _grouped(rows: Any, groups: Any, total: str | None, average: str | None, notes: list[str]) -> Rows:
+def _grouped(rows: Any, groups: Any, total: str | None, average: str | None, notes: list[str], is_rising: bool) -> Rows:
     heading, values = "rows", groups.value_counts()
     if (name := total or average) and len(rows):
         by_group = _measured(as_numbers(_column(rows, name))).groupby(groups)
         heading, values = f"{'total' if total else 'average'} {name}", by_group.sum() if total else by_group.mean()
-    values = values.sort_values(ascending=False, kind="stable")
+    values = values.sort_values(ascending=is_rising, kind="stable")
     found = Rows(
         [{groups.name: value, heading: number} for value, number in values.items()], "different value", shown=5
     )
-    fewest = ", ".join(map(_text, values.index[values == values.min()][:4]))
-    found.note = "\n".join([*notes, *[f"Lowest: {fewest} ({_text(float(values.min()))})"] * (len(values) > 5)])
+    found.note = "\n".join(notes)
     return found
-
-
-def _differences(rows: Any, show: Any) -> list[str]:
-    "Two rows are mostly fetched to be compared."
-    columns = [column for name, column in rows.items() if show in (None, name)] if len(rows) == 2 else []
-    gaps = {column.name: abs(as_numbers(column).diff().iloc[1]) for column in columns if not holds_dates(column)}
-    said = "; ".join(f"{_text(name)} {_text(float(gap))}" for name, gap in gaps.items() if gap > 0)
-    return [f"Difference: {shorten(said, scaled(150))}"] if said else []

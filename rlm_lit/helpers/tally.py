@@ -49,6 +49,16 @@ def _lines_with(context: str, values: list[str]) -> Iterator[list[str]]:
                 yield fields
 
 
+def _with_parts(context: str, values: list[str], part: str) -> Tally | None:
+    "A day or a folder is only part of a field."
+    patterns = [re.compile(rf"(?i)(?<![^\W_]){re.escape(value)}(?![^\W_])") for value in values]
+    lines = (line[0] for line in re.finditer(".+", context) if not part.replace("_", "").replace(" ", "").isalpha())
+    count = sum(all(pattern.search(line) for pattern in patterns) for line in lines)
+    found = Tally({values[0]: count})
+    found.headline = f"Lines with {' and '.join(values)}, as part of a field: {count}"
+    return found if count else None
+
+
 def _field_numbers(context: str, value: str, conditions: list[str]) -> Counter[int]:
     lines = _lines_with(context, [value, *conditions])
     return Counter(at for fields in lines for at, field in enumerate(fields) if field.lower() == value)
@@ -61,6 +71,8 @@ def tally(value: object, where: object = "", *, context: str | Sequence[str]) ->
     conditions, name = fields_of(" ".join(map(str, wanted)).lower()), " ".join(fields_of(str(value)))
     for asked in (name.lower(), *conditions):
         if next(_lines_with(context, [asked]), None) is None:
+            if parts := _with_parts(context, [name.lower(), *conditions], asked):
+                return parts
             cure = "Give one value as it stands in a line, or use search."
             if asked not in conditions:  # a small model copies a call more readily than it follows advice
                 kept = f", where={where!r}" if conditions else ""

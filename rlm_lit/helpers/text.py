@@ -22,6 +22,7 @@ from .hits import Hits, hits_at
 from .listing import Listing, printing
 from ..readers.documents import Documents
 from ..readers.plain_text import pieces_of
+from ..utils.strings import shorten
 
 # %% ../../nbs/api/helpers/text.ipynb #8dfabe8d
 _REGEX_SIGNS = re.compile(r"\\|\.[*+]|\S\|\S|^\^|\$$|\(\?|\{\d|\[\^|\[[^]]*\w-\w[^]]*\]")
@@ -43,6 +44,7 @@ def _expressions(pattern: str) -> Iterator[re.Pattern[str]]:
         yield expression
 
 # %% ../../nbs/api/helpers/text.ipynb #10bd289a
+# Shorter than the list in `mentions`, and fixed: a replay must find the same passages.
 _STOP_WORDS = "the and for was are his her its with that this from what who how does did has".split()  # noqa: SIM905
 
 
@@ -89,12 +91,16 @@ def _nearest(text: str, words: list[str], reach: int = 100, most: int = 3) -> li
 
 # %% ../../nbs/api/helpers/text.ipynb #bb960137
 _LINE, _MOST_EMBEDDED = r"\S.{0,500}", 1_500_000
-_PASSAGE = r"(?s)\S(?:(?!\n\s*\n).){0,500}(?:[.!?](?=\s)|(?=\n\s*\n)|\Z)|\S.{0,500}"  # to the end of a sentence
+_PASSAGE = (
+    r"(?s)\S(?:(?!\n\s*\n).){60,280}(?:[.!?;](?=\s)|(?=\n\s*\n)|\Z)|\S.{0,280}(?=\s|\Z)"  # to the end of a sentence
+)
 
 
 def _near_passages(text: str, phrase: str, by_line: bool) -> tuple[list[tuple[int, int]], bool]:
     "The three spans that come nearest to `phrase`, and whether meaning had a part in that."
     by_words = _nearest(text, _keywords(phrase), most=50) if len(phrase.split()) > 1 else []
+    if meaning.nearest(phrase, [phrase]) is None:
+        return by_words[:3], False
     head = text[:20_000]
     if len(text) <= _MOST_EMBEDDED and sum(map(str.isdigit, head)) < len(head) / 10:
         pattern = _LINE if by_line else _PASSAGE
@@ -103,12 +109,11 @@ def _near_passages(text: str, phrase: str, by_line: bool) -> tuple[list[tuple[in
         passages = [(max(start - 100, 0), end + 100) for start, end in by_words]
     near = meaning.nearest(phrase, [" ".join(text[start:end].split()) for start, end in passages], least=0.3)
 
-    def word_in(start: int, end: int) -> tuple[int, int]:
-        "A passage that both rankings found must be one item."
-        middle = min((start + end) // 2, len(text) - 1)
-        return next((span for span in by_words if start <= span[0] < end), (middle, middle + 1))
-
-    return meaning.fuse(by_words[:10], [word_in(*passages[at]) for at in near or ()])[:3], near is not None
+    if near is None:
+        return by_words[:3], False
+    # A passage that both rankings found must be one item.
+    holding = [next((one for one in passages if one[0] <= span[0] < one[1]), span) for span in by_words[:10]]
+    return meaning.fuse([*dict.fromkeys(holding)], [passages[at] for at in near])[:3], True
 
 # %% ../../nbs/api/helpers/text.ipynb #b548af50
 def _as_text(context: Any) -> tuple[str, list[Any] | None]:
@@ -149,7 +154,10 @@ def search(
     spans, by_meaning = (
         ([], True) if _REGEX_SIGNS.search(phrase) and " " not in phrase else _near_passages(text, phrase, bool(keys))
     )
-    missed = Hits(near=[next(hits_at(text, keys, [(*span, ())], reach)) for span in spans])
+    near = [next(hits_at(text, keys, [(*span, ())], reach)) for span in spans]
+    for hit in near if by_meaning else ():
+        hit.preview = shorten(hit.match, max(reach, 290))  # the passage itself, since no one word of it matched
+    missed = Hits(near=near)
     missed.note += "" if by_meaning or printing.plain else f"\n{meaning.WORDS_ONLY}"
     return missed
 

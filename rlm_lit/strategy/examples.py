@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from ..helpers.tally import fields_of, tally
 from ..material import Material
-from ..material.links import graph_of_instances
+from ..material.links import graph_of_instances, link_lines
 from ..material.overviews import first_lines
 from ..protocol import parse_reply
 from ..readers.plain_text import pieces_of
@@ -67,54 +67,62 @@ def exchanges(
 # %% ../../nbs/api/strategy/examples.ipynb #f107de71
 _TEXT = [
     Example(
-        "How many times is the sluice mentioned?",
+        "does the word sluice come up a lot? how often",
         'print(search("sluice"))',
         "37 matches, the first 5:\nline 3: Above it was the sluice.\n…",
         "37",
         "Above it was the sluice",
     ),
     Example(
-        "Who was it that repaired the wheel of the mill?",
-        'print(search("repaired wheel"))',
+        "After the flood, who fixed the broken wheel?",
+        'print(search("flood fixed broken wheel"))',
         "0 matches\nThat exact phrase is not there. These passages (in .near) come nearest:\n"
-        "line 212: In April the wheel was repaired by the village smith.",
+        "line 9: The flood came in March.\nline 212: In April the wheel was repaired by the village smith.",
         "The village smith",
         "the wheel was repaired by the village smith",
     ),
     Example(
-        "What is the toll?",
-        'print(search("toll"))',
-        "1 match:\nline 88: Since the harvest the toll is 14 pence.",
+        "how much did people have to pay at Ashby bridge",
+        'print(search("pay Ashby bridge"))',
+        "0 matches\nThat exact phrase is not there. These passages (in .near) come nearest:\n"
+        "line 88: The toll at Ashby bridge is 14 pence.",
         "14 pence",
-        "the toll is 14 pence",
+        "The toll at Ashby bridge is 14 pence",
     ),
 ]
 
 # %% ../../nbs/api/strategy/examples.ipynb #91b5ab7d
 _RECORDS = [
     Example(
-        "Which customer has the most orders?",
+        "who's our best customer?",
         'print(tally("c15"))  # any customer from the first lines',
         "Lines with c15: 86\nThat field has 3 values. Most common: c72 (310), c40 (100), c15 (86)",
         "c72",
         "c72",
     ),
     Example(
-        "How often did c40 order the weight 50?",
+        "c40 sometimes takes the size 50. How often?",
         'print(tally("50", where="c40"))',
         "Lines with 50 and c40: 37\nThat field has 2 values. Most common: 25 (63), 50 (37)",
         "37",
         "c40",
     ),
     Example(
-        "What happened to the order of barley?",
+        "Whatever became of the barley?",
         'print(search("barley"))',
         "1 match:\nline 88: 2019-05-02 c15 barley 10 It was lost.",
         "It was lost",
         "c15 barley 10 It was lost",
     ),
     Example(
-        "How many rye orders are there?",
+        "how busy was the 4th of April",
+        'print(tally("2019-04-04"))  # spelt as in the lines',
+        "Lines with 2019-04-04: 12\nThat field has 61 values. Most common: 2019-03-09 (21), 2019-04-04 (12)",
+        "12",
+        "2019-04-04",
+    ),
+    Example(
+        "Give me the number of orders for rye.",
         'print(tally("rye"))',
         "Lines with rye: 64\nThat field has 2 values. Most common: oats (432), rye (64)",
         "64",
@@ -125,31 +133,24 @@ _RECORDS = [
 # %% ../../nbs/api/strategy/examples.ipynb #ed685a7e
 _REMARKS = [
     Example(
-        "No remark is marked. Possible labels: complaint, price_request, thanks. How many get the label thanks?",
-        'print(classify(["complaint", "price_request", "thanks"]))',
-        "Read 496 lines. Most common first: complaint (300), price_request (109), thanks (87)",
+        "People write to complain, to ask a price or to say thanks. How many are saying thanks?",
+        'print(classify(["complaint", "price request", "thanks"]))',
+        "Read 496 lines. Most common first: complaint (300), price request (109), thanks (87)",
         "87",
         "Many thanks",
     ),
     Example(
-        "A remark is a late_delivery or a wet_sack. How many remarks by c72 would you label wet_sack?",
+        "With c72 it's always late_delivery or wet_sack. How often is it wet_sack?",
         'print(classify(["late_delivery", "wet_sack"], where="c72"))',
         "Read 310 lines. Most common first: late_delivery (239), wet_sack (71)",
         "71",
         "c72",
     ),
     Example(
-        "Sort the remarks into angry, calm, pleased. Which kind comes up most?",
-        'print(classify(["angry", "calm", "pleased"]))',
-        "Read 496 lines. Most common first: calm (251), angry (158), pleased (87)",
+        "Back in 2019-03, did people mostly sound angry, calm or pleased?",
+        'print(classify(["angry", "calm", "pleased"], where="2019-03"))',
+        "Read 9 lines. Most common first: calm (5), angry (4), pleased (0)",
         "calm",
-        "Many thanks",
-    ),
-    Example(
-        "The lines hide their labels: complaint, price_request, thanks. In the month 2019-03, how many have complaint?",
-        'print(classify(["complaint", "price_request", "thanks"], where="2019-03"))',
-        "Read 9 lines. Most common first: thanks (5), complaint (4), price_request (0)",
-        "4",
         "2019-03",
     ),
 ]
@@ -188,21 +189,21 @@ _FOLDER = [
 
 _ONTOLOGY = [
     Example(
-        "What are the subclasses of wheel?",
+        "what sorts of wheel are there?",
         'print(subclasses(context, "wheel"))',
         "2 subclasses:\nmill:OvershotWheel [class]\nmill:UndershotWheel [class]",
         "OvershotWheel and UndershotWheel",
         "mill:OvershotWheel",
     ),
     Example(
-        'Which term means "a channel that brings water"?',
+        "Is there a word for a channel that brings water?",
         'print(search_by_label(context, "a channel that brings water"))',
         "1 match:\nrace (MILL:0007) [class] A channel that brings water.",
         "race",
         "A channel that brings water",
     ),
     Example(
-        "What is the domain of drives?",
+        "What can be the subject of drives?",
         'print(describe_entity(context, "drives"))',
         "mill:drives [object property]\ndomain: mill:Wheel\nrange: mill:Stone",
         "mill:Wheel",
@@ -216,31 +217,32 @@ _ONTOLOGY = [
         "mill:Winch",
     ),
     Example(
-        "How hard is a runner stone?",
+        "What does a runner stone count as, one level up?",
         'print(describe_entity(context, "runner stone"))',
-        "mill:RunnerStone [class]\nrestrictions: hasHardness some High",
-        "High",
-        "mill:High",
+        "mill:RunnerStone [class]\nparents: mill:Stone\nrestrictions: hasHardness some High",
+        "Stone",
+        "mill:Stone",
     ),
     Example(
-        "What is MILL:0004 called?",
-        'print(search_by_label(context, "MILL:0004"))',
-        "1 match:\nmill pond (MILL:0004) [class] Stored water.",
-        "mill pond",
-        "Stored water",
+        "How would I record when a mill shut?",
+        'print(search_by_label(context, "when a mill shut"))',
+        "2 matches:\nmill:openedOn [property] The day it began work.\n"
+        "mill:closedOn [property] The day it stopped work.",
+        "mill:closedOn",
+        "mill:closedOn",
     ),
     Example(
-        "What is MILL:0009?",
+        "I came across MILL:0009. Remind me?",
         'print(describe_entity(context, "MILL:0009"))',
         "weir (MILL:0009) [class]\ndefinition: A low dam across a river.\nparents: dam (MILL:0002)",
-        "weir: A low dam across a river.",
+        "weir, a low dam across a river",
         "A low dam across a river",
     ),
 ]
 
 # %% ../../nbs/api/strategy/examples.ipynb #046229b4
 def _look_up(query: str, terms: str, values: str, arguments: str, output: str, answer: str) -> Example:
-    lines = [f"{what} in the question: {found}" for what, found in (("Terms", terms), ("Values", values)) if found]
+    lines = link_lines(Terms=terms, Values=values)
     code = f"found = look_up(context, {arguments})\nprint(found)"
     return Example(query, code, output, answer, re.split(r"\n| \|", output)[1], "\n".join(lines))
 
@@ -288,7 +290,7 @@ _INSTANCES = [
 
 # %% ../../nbs/api/strategy/examples.ipynb #6a34c609
 def _find(query: str, columns: str, values: str, arguments: str, output: str, answer: str) -> Example:
-    lines = [f"{what} in the question: {found}" for what, found in (("Columns", columns), ("Values", values)) if found]
+    lines = link_lines(Columns=columns, Values=values)
     code = f"found = find_rows(context{arguments and ', '}{arguments})\nprint(found)"
     return Example(query, code, output, answer, "Northby", "\n".join(lines))
 
@@ -311,20 +313,16 @@ _TABLE = [
     ),
     _find(
         "How much more went to Northby than to Low Mill?", "", '"Northby" in "Town", "Low Mill" in "Town"',
-        'having=["Northby", "Low Mill"], show="Weight"',
-        "2 rows:\nWeight: 80 kg | Town: Northby\nWeight: 25 kg | Town: Low Mill\nDifference: Weight 55", "55",
+        'having=["Northby", "Low Mill"], difference="Weight"',
+        "2 rows:\nWeight: 80 kg | Town: Northby\nWeight: 25 kg | Town: Low Mill\nDifference of Weight: 55", "55",
     ),
     _find(
         "On which days did 900 kg or more go out?", '"Date"', "", 'where=[("Weight", ">=", 900)], show="Date"',
         "3 rows:\n9 May\n2 June\n1 July", "9 May, 2 June, 1 July",
     ),
     _find(
-        "Where did the last order go?", "", "", 'position="last", show="Town"',
-        "1 row:\nTown: Ashby | Date: 1 July | Weight: 910 kg", "Ashby",
-    ),
-    _find(
         "What does an order for Eastwick weigh, typically?", '"Weight"', '"Eastwick" in "Town"',
-        'having=["Eastwick"], average="Weight", show="Weight"',
+        'having=["Eastwick"], average="Weight"',
         "400 rows, the first 2:\n950 kg\n12 kg\nAverage of Weight: 41.25", "41.25 kg",
     ),
     _find(

@@ -6,128 +6,20 @@
 __all__ = ['valid_moves']
 
 # %% ../../nbs/api/strategy/grammar.ipynb #4e3d4c5c
-import json
 import re
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable
 
-from ..helpers.mentions import stems_of, words_of
 from ..material import Material
-from ..material.links import Links, graph_of_instances, links_of, quoted
+from ..material.links import graph_of_instances, links_of
 from ..records import Run
-from .cues import asks_for, numbers_in
+from .cues import asked_for, asks_for, is_english
 from .feedback import is_repeat
+from .gbnf import STRING, any_of, exactly, one_name, other_than
+from .graph_moves import graph_moves
 from .inputs import Question
+from .table_moves import table_moves
 
-# %% ../../nbs/api/strategy/grammar.ipynb #e1822e51
-def _text(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
-
-
-def _any_of(choices: Iterable[str]) -> str:
-    "A rule that matches one of `choices`, or nothing at all if there is none."
-    return f"({' | '.join(choices)})" if (choices := [*dict.fromkeys(choices)]) else ""
-
-
-def _names(names: Iterable[object]) -> str:
-    return _any_of(_text(quoted(name)) for name in names)
-
-
-def _some_of(items: Sequence[str]) -> str:
-    "A rule for a list of one or more of `items`, in their order and each at most once."
-    tails = [" ".join([item, *(f'(", " {later})?' for later in items[at + 1 :])]) for at, item in enumerate(items)]
-    return f'"[" {_any_of(tails)} "]"' if items else ""
-
-
-def _option(keywords: str, value: str, needed: bool = False) -> str:
-    "An argument under one of several keywords."
-    keyword = _any_of(_text(f"{keyword}=") for keyword in keywords.split())
-    return f'(", " {keyword} {value}){"?" * (not needed)}' if keyword and value else ""
-
-
-def _asked(query: str, *cues: str) -> list[str]:
-    return [cue for cue in cues if asks_for(cue, query)]
-
-
-def _comparisons(names: str, query: str) -> str:
-    "The `where` argument, with a condition for each number in the question."
-    found = numbers_in(query)[:3] if names else []
-    tests = [f'"(" {names} ", " {_names(signs)} {_text(f", {number})")}' for number, signs in found]
-    return _option("where", _some_of(tests), needed=any("=" not in signs for _, signs in found))
-
-
-_STRING = '"\\"" [^"\\n]{1,120} "\\""'
-
-# %% ../../nbs/api/strategy/grammar.ipynb #d9addfcc
-def _values(links: Links, is_first: bool) -> list[str]:
-    return (
-        [_names([value]) for value in dict.fromkeys(value for _, value in links.values)] if is_first else [_STRING] * 2
-    )
-
-
-def _table_moves(table: Any, links: Links, query: str, is_first: bool) -> dict[str, str]:
-    names = [name for name in table.columns if isinstance(name, str | int)]
-    column = _names(names if len(names) <= 60 else [*links.fields, *(name for name, _ in links.values), *names[:40]])
-    initials = {word[0].upper() for word in words_of(query)}  # "won" may be written W
-    common = _names(code for name in names[:60] for code in _letter_codes(table[name]) if code in initials)
-    ranks = "highest lowest " * bool(_asked(query, "ranking", "comparison")) + "count_by" * asks_for("frequency", query)
-    options = [
-        _option("having", _some_of(_values(links, is_first) or [common] * bool(common))),
-        _comparisons(column, query),
-        _option("position", _names(_asked(query, "first", "last", "next", "previous"))),
-        _option(ranks, column, needed=asks_for("ranking", query)),
-        _option(" ".join(_asked(query, "total", "average")), column),
-        _option("show", column, needed=not asks_for("count", query)),
-    ]
-    return {
-        "find_rows": f'"found = find_rows(context" {" ".join(options)} ")\\nprint(found)"',
-        "context": f'"print(context[" ({column} "]" | "[") [^\\n`]*',
-    }
-
-
-def _letter_codes(column: Any) -> list[str]:
-    "The single letters that the cells of a column start with, if nearly all do."
-    cells = column.head(1000).dropna().astype(str) if column.ndim == 1 and column.dtype.kind == "O" else []
-    codes = [cell[0] for cell in cells if re.match(r"[A-Z]\b", cell)]
-    return sorted(set(codes)) if len(codes) > 0.8 * len(cells) else []
-
-# %% ../../nbs/api/strategy/grammar.ipynb #17a5128e
-def _graph_moves(ont: Any, links: Links, query: str, is_first: bool) -> dict[str, str]:
-    from rlm_lit.helpers.ontology.schema import schema_of
-
-    schema, asked, ranks = schema_of(ont), set(stems_of(query)), asks_for("ranking", query)
-    measures = [name for name, link in schema.properties.items() if schema.is_measure(link) or schema.amount_of(link)]
-    of_classes = {stem for name in schema.classes for stem in stems_of(name)}
-    stems = {name: stems_of(re.sub(r"\(.*\)", "", name)) for name in links.fields if name in schema.properties}
-    named = [name for name, own in stems.items() if set(own) <= asked or set(own[-1:]) <= asked - of_classes]
-    columns = [name for name in named if schema.samples.get(schema.properties[name]) or name in measures]
-    joins = [name for name in named if name not in columns and not set(stems[name]) <= of_classes]
-    counted = [name for name in links.fields if name in schema.classes or name in joins]
-    places, values = {place for place, _ in links.values}, _values(links, is_first)
-    kinds = [
-        name
-        for name, kind in schema.classes.items()
-        if name not in places or name in links.fields or (schema.fields[kind] and not ranks)
-    ]
-    negates = asks_for("negation", query)
-    options = [
-        _option("linked_to", _some_of(values), needed=is_first and not negates),
-        _comparisons(_names(measures), query),
-        _option("without", _any_of([*values, *(_names([name]) for name in links.fields)]) if negates else ""),
-        _option("highest lowest" * (ranks or asks_for("comparison", query)), _names([*measures, *counted]), ranks),
-        _option(" ".join(_asked(query, "total", "average")), _names(measures)),
-        _option("count" * asks_for("each", query), _names(counted)),
-        _option(
-            "top" * bool(_asked(query, "ranking", "comparison")),
-            _any_of(_text(number) for number, _ in numbers_in(query) if number.isdigit()),
-        ),
-        _option("show", _some_of([_names([name]) for name in columns])),
-        _option("via", _text(json.dumps(joins, ensure_ascii=False)) if joins else "", needed=True),
-    ]
-    moves = {"look_up": f'"found = look_up(context, " {_names(kinds[:200])} {" ".join(options)} ")\\nprint(found)"'}
-    return moves | ({} if is_first else _calls(["describe_entity", "search_by_label"], _STRING))
-
-
+# %% ../../nbs/api/strategy/grammar.ipynb #9545cd31
 def _calls(helpers: Iterable[str], argument: str) -> dict[str, str]:
     return {name: f'"print({name}(context, " {argument} "))"' for name in helpers if argument}
 
@@ -136,53 +28,41 @@ def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
     "A rule for each helper's call, the main one first, if the material has such rules."
     links = links_of(material, query)
     if material.kind == "table" and len(getattr(material.value, "columns", ())):
-        return _table_moves(material.value, links, query, is_first)
+        return table_moves(material.value, links, query, is_first)
     if (graph := graph_of_instances(material)) is not None:
-        return _graph_moves(graph, links, query, is_first)
+        follow_ups = _calls([] if is_first else ["describe_entity", "search_by_label"], STRING)
+        return graph_moves(graph, links, query, is_first) | follow_ups
     if material.kind != "ontology" or not is_first:
         return {}
-    terms = _names(label for _, label in links.values)
-    return _calls(["search_by_label"], _STRING) | _calls(
+    terms = one_name(label for _, label in links.values)
+    return _calls(["search_by_label"], STRING) | _calls(
         ["describe_entity", "subclasses", "superclasses", "instances"], terms
     )
-
-# %% ../../nbs/api/strategy/grammar.ipynb #8014d857
-def _other_than(cells: set[str]) -> str:
-    "A rule for any text that starts like none of `cells`."
-    if "" in cells:
-        return ""
-    if not cells:
-        return ".*"
-    firsts = sorted({cell[0] for cell in cells})
-    departs = "[^ \\n" + "".join(f"\\U{ord(first):08x}" for first in firsts) + "] .*"
-    follows = {first: _other_than({cell[1:] for cell in cells if cell[0] == first}) for first in firsts}
-    return _any_of([departs, *(f"{_text(first)} {rest}" for first, rest in follows.items() if rest)])
 
 # %% ../../nbs/api/strategy/grammar.ipynb #ca0075f0
 def _answers(question: Question, run: Run) -> str:
     "A rule for the replies that end the run."
-    blocks = run.iterations[-1].code_blocks if run.iterations else []
-    is_long = (
-        blocks
-        and blocks[-1].code.startswith("found =")
-        and re.match(r"([3-9]|[\d,]{2,}) results", blocks[-1].result.stdout)
-    )
-    wants_list = not (
-        _asked(question.query, "count", "yes or no", "total", "average") and not asks_for("each", question.query)
-    )
-    if is_long and wants_list and not question.finishing:
-        return '"FINAL(found.answer)"'
-    return (
-        '"FINAL(" .*'
-        if asks_for("yes or no", question.query)
-        else f'"FINAL(" {_other_than({"No)", "No,", "Yes)", "Yes,"})}'
-    )
+    last = [block for turn in run.iterations[-1:] for block in turn.code_blocks if block.code.startswith("found =")]
+    output, query = last[-1].result.stdout if last and not question.finishing else "", question.query
+    groups = re.findall(r"(?m)^[^:\n]*: (.+) \| rows: (\d+)$", output)
+    if groups and asks_for("ranking", query) and not asks_for("count", query):
+        return exactly(f"FINAL({', '.join(value for value, count in groups if count == groups[0][1])})")
+    if many := re.match(r"([3-9]|\d[\d,]+) (results|rows|different values)", output):
+        is_summed = re.search(r"(?m)^(Total of|Average of|Difference of|Over all)", output)
+        if asks_for("each", query) or not asked_for(query, "count", "yes or no", "total", "average"):
+            if many[2] == "results":
+                return '"FINAL(found.answer)"'
+        elif not (is_summed or asked_for(query, "yes or no", "ranking")) and asks_for("count", query):
+            return exactly(f"FINAL({many[1].replace(',', '')})")
+    if asks_for("yes or no", question.query) and not asks_for("choice", question.query):
+        return '"FINAL(" ("Yes" | "No") .*' if is_english(question.query) and not question.finishing else '"FINAL(" .*'
+    return f'"FINAL(" {other_than({"No)", "No,", "Yes)", "Yes,"})}'
 
 # %% ../../nbs/api/strategy/grammar.ipynb #8d3f4522
 def valid_moves(question: Question, run: Run, turns_left: int) -> str | None:
     "The grammar of the next reply, or None if it may be anything."
     answer = _answers(question, run)
-    if not turns_left or (run.iterations and is_repeat(run)) or answer == '"FINAL(found.answer)"':
+    if not turns_left or (run.iterations and is_repeat(run)) or answer.endswith(')"'):
         return f"root ::= {answer}"
     blocks = [block for turn in run.iterations for block in turn.code_blocks]
     failed = {
@@ -196,6 +76,6 @@ def valid_moves(question: Question, run: Run, turns_left: int) -> str | None:
         usable = [
             name for name in offered if not any(re.match(rf"(found = |print\(){name}\W", code) for code in failed)
         ]
-        cell = _any_of(moves[name] for name in usable)
-        return "root ::= " + _any_of([*[f'"```repl\\n" {cell} "\\n```"'] * bool(cell), *[answer] * bool(blocks)])
-    return f'root ::= {answer} | "```repl\\n" {_other_than(failed)}' if failed and _other_than(failed) else None
+        cell = any_of(moves[name] for name in usable)
+        return "root ::= " + any_of([*[f'"```repl\\n" {cell} "\\n```"'] * bool(cell), *[answer] * bool(blocks)])
+    return f'root ::= {answer} | "```repl\\n" {other_than(failed)}' if failed and other_than(failed) else None

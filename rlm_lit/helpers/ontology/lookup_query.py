@@ -36,6 +36,7 @@ class LookUpQuery:
         self.schema, self.kind = schema, kind
         self.via = [link for link in via if link != kind]
         self.paths: list[str] = []  # in words
+        self._named: list[Node] = []  # values that are of the kind themselves, and so are alternatives
         self.columns: dict[int, str] = {}  # the names of the columns after ?thing, by their place
         self.how, self._order, self._aggregate, self._shown = "", "?thing", "", list[str]()
         self._patterns, self._taken, self._variables, self._numbers = (
@@ -53,6 +54,9 @@ class LookUpQuery:
                 self.schema, f"VALUES ?n0 {{ {values} }}", self.kind, self.via, self._taken, backwards=True
             )
             path = reverse(self._first(paths, value))
+            if not (path or negated):
+                self._named += nodes
+                return
             end = self._new() if path else "?thing"
             joined = [f"VALUES {end} {{ {values} }}", *reversed(self._join(path, end, shared=not negated))]
         elif term := self.schema.term(str(value)):
@@ -128,7 +132,8 @@ class LookUpQuery:
         )
         kind = [] if is_bound else [self._kind_pattern("?thing")]
         leading = [pattern for pattern in self._patterns if not pattern.startswith(("OPTIONAL", "FILTER"))]
-        body = "\n    ".join(dict.fromkeys(filter(None, [*leading, *kind, *self._patterns])))
+        named = f"VALUES ?thing {{ {' '.join(map(str, dict.fromkeys(self._named)))} }}" * bool(self._named)
+        body = "\n    ".join(dict.fromkeys(filter(None, [named, *leading, *kind, *self._patterns])))
         inner = (
             f"SELECT ?thing {self._aggregate} {{\n    {body}\n  }} }} GROUP BY ?thing"
             if self.how

@@ -199,6 +199,16 @@ class Schema:
         return dict(found)
 
     @cached_property
+    def categories(self) -> dict[str, list[str]]:
+        "The properties that have only a few short texts as values, with those texts."
+        found = {}
+        for name, link in self.properties.items():
+            if self.samples.get(link) and not self.is_measure(link):
+                rows = self.ont.select(f"SELECT DISTINCT ?value {{ ?thing {link} ?value }} LIMIT 7")
+                found[name] = sorted(row[0].value for row in rows if isinstance(row[0], Literal))
+        return {name: texts for name, texts in found.items() if 1 < len(texts) < 7 and max(map(len, texts)) < 25}
+
+    @cached_property
     def value_names(self) -> Names:
         "An index of `values`."
         return Names(self.values)

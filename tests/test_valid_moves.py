@@ -1,0 +1,102 @@
+"""Which replies the grammar of a local model allows."""
+
+import json
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support import cell
+
+from rlm_lit import RLM, Limits, Run
+from rlm_lit.material import load_material
+from rlm_lit.models import scripted
+from rlm_lit.strategy import Question
+from rlm_lit.strategy.grammar import valid_moves
+
+MILLS = Path(__file__).parent / "data/ontologies/mills.ttl"
+ORDERS = pd.DataFrame(
+    {
+        "Year": [2018, 2019, 2019, 2020, 2021],
+        "Town": ["Northby", "Eastwick", "Northby", "Ashby", "Northby"],
+        "Grain": ["Rye", "Oats", "Oats", "Rye", "Rye"],
+        "Sacks": ["8", "95[a]", "25", "4", "11"],
+    }
+)
+
+
+def allows(context, query, reply, run=None):
+    "The grammar has one rule, which differs from a regular expression only in its quotes and spaces."
+    material = load_material(context)
+    question = Question(query, {"context": material}, {helper.__name__: helper for helper in material.helpers})
+    rule = valid_moves(question, run or Run("0badcafe", query), turns_left=3).removeprefix("root ::=")
+    pieces = re.findall(r'"(?:\\.|[^"\\])*"|\[(?:\\.|[^\]\\])*\]|\S', rule)
+    pattern = "".join(f"(?:{re.escape(json.loads(piece))})" if piece[0] == '"' else piece for piece in pieces)
+    return bool(re.fullmatch(pattern, reply, re.DOTALL))
+
+
+def call(helper, arguments):
+    return f"```repl\nfound = {helper}(context, {arguments})\nprint(found)\n```"
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "wrong"),
+    [
+        ("How many orders of Rye went to Northby?", 'having=["Rye", "Northby"]', 'having=["Rye"]'),
+        ("How many different towns are there?", 'count_by="Town"', 'show="Town"'),
+        ("How many sacks went to Ashby?", 'having=["Ashby"], total="Sacks"', 'having=["Ashby"], total="Year"'),
+        ("Which town took the fewest sacks?", 'lowest="Sacks", show="Town"', 'highest="Sacks", show="Town"'),
+        ("Which town took the most sacks?", 'highest="Sacks", show="Town"', 'highest="Grain", show="Town"'),
+        ("Who came after Ashby?", 'having=["Ashby"], position="next", show="Town"', 'having=["Ashby"], show="Town"'),
+        ("What was sent in 2020?", 'where=[("Year", "=", 2020)], show="Grain"', 'show="Grain"'),
+        ("Which town is there besides Ashby?", 'without=["Ashby"], show="Town"', 'having=["Ashby"], show="Town"'),
+        (
+            "Which town had the same grain as Ashby?",
+            'having=["Ashby"], others=("Grain", "="), show="Town"',
+            'having=["Ashby"], show="Town"',
+        ),
+    ],
+)
+def test_a_table_call_must_fit_the_question(query, right, wrong):
+    assert [allows(ORDERS, query, call("find_rows", arguments)) for arguments in (right, wrong)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "wrong"),
+    [
+        ("Which river drives Low Mill?", '"River", linked_to=["Low Mill"]', '"Mill", linked_to=["Low Mill"]'),
+        ("Which mill has Rye and Oats?", '"Mill", linked_to=["Rye", "Oats"]', '"Mill", linked_to=["Rye"]'),
+    ],
+)
+def test_a_look_up_must_fit_the_question(query, right, wrong):
+    assert [allows(MILLS, query, call("look_up", arguments)) for arguments in (right, wrong)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("query", "arguments", "right", "wrong"),
+    [
+        ("How many orders were of Rye?", 'having="Rye"', "3", "2"),
+        ("Which town ordered the most often?", 'count_by="Town"', "Northby", "Ashby"),
+        ("Did Ashby order Rye?", 'having=["Ashby", "Rye"]', "Yes", "Rye"),
+    ],
+)
+def test_an_answer_must_fit_the_result(query, arguments, right, wrong):
+    script = scripted(cell(f"found = find_rows(context, {arguments})\nprint(found)"), "FINAL(found)")
+    run = RLM(script, limits=Limits(max_iters=2)).run(query, ORDERS)
+    del run.iterations[1:]
+    assert [allows(ORDERS, query, f"FINAL({answer})", run) for answer in (right, wrong)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        ORDERS.iloc[:0],
+        ORDERS.set_axis(["a", "a", 3, ("b", "c")], axis=1),
+        ORDERS.assign(Town=None, Grain=[[1], [2], {}, (), "x"], Sacks=pd.to_datetime(["2020-01-01"] * 5)),
+        ORDERS.astype("category"),
+    ],
+    ids=["empty", "odd names", "odd cells", "categories"],
+)
+@pytest.mark.parametrize("query", ["How many sacks in 2019, on average?", "Wer hat am meisten?", "The top Northby?"])
+def test_an_odd_table_still_has_a_grammar(table, query):
+    assert not allows(table, query, "FINAL(3)")
