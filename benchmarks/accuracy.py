@@ -3,7 +3,9 @@
     uv run python benchmarks/accuracy.py DATA lookup rlm plain bm25:1000
     uv run python benchmarks/accuracy.py DATA labelling rlm plain bm25:1000 --seed 2
     uv run python benchmarks/accuracy.py DATA ck25 rlm plain bm25:1000
-    uv run python benchmarks/accuracy.py DATA wtq rlm
+    uv run python benchmarks/accuracy.py DATA wtq rlm no-links no-grammar no-examples
+    uv run python benchmarks/accuracy.py DATA graph rlm
+    uv run python benchmarks/accuracy.py DATA everyday rlm
     uv run --with rlms==0.1.3 python benchmarks/accuracy.py DATA peer rlm rlms
 
 DATA is a folder with the public files that nbs/guides/accuracy.ipynb lists. Even seeds are for reporting;
@@ -36,8 +38,20 @@ from rlm_lit.experiments import (
 from rlm_lit.experiments.task import seed_split
 from rlm_lit.models.embedded import Server
 from rlm_lit.models.weights import gguf_path
+from rlm_lit.strategy import small
 
 PEER_SECONDS = 600
+QUESTIONS = Path(__file__).parent / "questions"
+ABLATIONS = {
+    name: replace(small, name=name, **change)
+    for name, change in {
+        "no-links": {"links": False},
+        "no-grammar": {"constrain": False},
+        "no-examples": {"examples": ()},
+        "no-send-back": {"require_support": False},
+        "no-look-ups": {"without": ["look_up", "find_rows"]},
+    }.items()
+}
 
 
 def access_log_task(path: Path) -> Task:
@@ -58,14 +72,24 @@ def access_log_task(path: Path) -> Task:
     return Task("access log", lambda length, seed: seed_split(samples, seed))
 
 
+def task_from(name: str, rows: list[dict], folder: Path) -> Task:
+    "A task from the lines of a task file whose paths start at `folder`."
+    with tempfile.TemporaryDirectory() as scratch:
+        lines = [json.dumps(row | {"context_path": str((folder / row["context_path"]).resolve())}) for row in rows]
+        (questions := Path(scratch, name)).write_text("\n".join(lines))
+        return jsonl_task(questions)
+
+
+def rows_of(path: Path) -> list[dict]:
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
 def ck25_task(folder: Path) -> Task:
     "CK25's questions, scored by the F1 of the values in the gold answer."
-    with tempfile.TemporaryDirectory() as scratch:
-        rows = map(json.loads, (folder / "questions.jsonl").read_text("utf-8").splitlines())
-        graph = {"context_path": str((folder / "prod-inst.ttl").resolve())}
-        lines = [json.dumps(row | graph | {"query": row["question"]}) for row in rows]
-        (questions := Path(scratch, "CK25")).write_text("\n".join(lines))
-        return jsonl_task(questions)
+    rows = rows_of(folder / "questions.jsonl")
+    return task_from(
+        "CK25", [row | {"query": row["question"], "context_path": "prod-inst.ttl"} for row in rows], folder
+    )
 
 
 def wtq_task(folder: Path) -> Task:
@@ -79,7 +103,10 @@ def wtq_task(folder: Path) -> Task:
     )
 
 
-def tasks_of(suite: str, data: Path) -> list[Task]:
+def tasks_of(suite: str, data: Path, seed: int = 0) -> list[Task]:
+    if suite in ("graph", "everyday"):
+        rows = rows_of(QUESTIONS / f"{suite}_{'tuning' if seed % 2 else 'test'}.jsonl")
+        return [task_from(suite, rows, QUESTIONS if suite == "graph" else data)]
     if suite == "wtq":
         return [wtq_task(data / "wtq")]
     if suite == "ck25":
@@ -127,15 +154,15 @@ def rlms(trial: Trial, logs: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("suite", choices=["lookup", "labelling", "ck25", "wtq", "peer"])
+    parser.add_argument("suite", choices=["lookup", "labelling", "ck25", "wtq", "graph", "everyday", "peer"])
     parser.add_argument("methods", nargs="+")
     parser.add_argument("--model", default="local", help="another local:NAME")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", default="logs/accuracy")
     given = parser.parse_args()
     peer = partial(rlms, logs=f"{Path(given.out).resolve()}_rlms")  # its own logs show where a time-out stopped it
-    methods = [peer if method == "rlms" else method for method in given.methods]
-    tasks, model = tasks_of(given.suite, given.data), Model(given.model, window=4096)
+    methods = [{"rlms": peer, **ABLATIONS}.get(method, method) for method in given.methods]
+    tasks, model = tasks_of(given.suite, given.data, given.seed), Model(given.model, window=4096)
     results = Sweep(tasks, methods, model, out=given.out, seed=given.seed, limits=Limits(max_iters=4)).run()
     print(results, results.by().round(2).to_string(index=False), sep="\n\n")
 
