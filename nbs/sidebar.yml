@@ -188,6 +188,7 @@ website:
         - api/helpers/meaning.ipynb
         - api/helpers/mentions.ipynb
         - api/helpers/numbers.ipynb
+        - api/helpers/passages.ipynb
         - api/helpers/picture.ipynb
         - api/helpers/table_hints.ipynb
         - api/helpers/tables.ipynb

@@ -208,7 +208,7 @@ def test_a_sweep_runs_a_changed_strategy_again(tmp_path):
     def logs_after(*methods):
         results = Sweep(TASK, methods, scripted(COUNT), out=tmp_path).run(progress=False)
         assert results.table.score.eq(1).all()
-        return [*results.table.method], len([*tmp_path.iterdir()])
+        return [*results.table.method], len([*tmp_path.glob("*.jsonl")])
 
     terse = Strategy("terse", "Be brief.", examples=Example("1?", "1", "1", "1").messages())
     assert logs_after("rlm", "small", terse, LookTwice(name="twice")) == (["rlm", "small", "terse", "twice"], 4)
@@ -263,4 +263,4 @@ def test_own_material_brings_its_overview_and_helpers(tmp_path):
     for words in ("two stars", "two stars", "a pair"):
         task = Task("stars", lambda length, seed, words=words: [Sample("one", "Q?", "deneb", stars(words))], count=None)
         assert Sweep(task, "rlm", model, out=tmp_path).run(progress=False).table.score[0] == 1
-    assert len([*tmp_path.iterdir()]) == 2  # another overview is another trial
+    assert len([*tmp_path.glob("*.jsonl")]) == 2  # another overview is another trial

@@ -9,9 +9,11 @@ import pytest
 from support import cell
 
 from rlm_lit import RLM, Limits, Run
+from rlm_lit.helpers.tables import find_rows
 from rlm_lit.material import load_material
 from rlm_lit.models import scripted
 from rlm_lit.strategy import Question
+from rlm_lit.strategy.cues import asks_for
 from rlm_lit.strategy.grammar import valid_moves
 
 MILLS = Path(__file__).parent / "data/ontologies/mills.ttl"
@@ -100,3 +102,15 @@ def test_an_answer_must_fit_the_result(query, arguments, right, wrong):
 @pytest.mark.parametrize("query", ["How many sacks in 2019, on average?", "Wer hat am meisten?", "The top Northby?"])
 def test_an_odd_table_still_has_a_grammar(table, query):
     assert not allows(table, query, "FINAL(3)")
+
+
+@pytest.mark.parametrize("word", ["lowest", "slowest", "newest", "fewest", "tallest", "more than any other"])
+def test_superlatives_rank_and_words_that_only_end_like_them_do_not(word):
+    assert asks_for("ranking", f"Which is {word}?")
+    assert not any(asks_for("ranking", f"Which is in the {other}?") for other in ["west", "northwest", "forest"])
+
+
+def test_a_linked_value_is_found_without_its_accents_and_a_sum_counts_as_its_result():
+    table = pd.DataFrame({"Course": ["Côte d'Émeraude (the links)", "Low Mill"], "Score": ["70-72=142", "75-65=140"]})
+    assert find_rows(table, having="cote emeraude links", show="Score").answer == ["70-72=142"]
+    assert find_rows(table, lowest="Score").answer == ["Low Mill"]

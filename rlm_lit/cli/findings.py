@@ -8,7 +8,6 @@ __all__ = ['failures', 'scan', 'label']
 # %% ../../nbs/api/cli/findings.ipynb #763ad167
 import json
 import re
-import runpy
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -29,6 +28,7 @@ from ..errors import InputError
 from ..models.choose import configure
 from ..records import Run
 from ..utils.console import one_line, say
+from ..utils.imports import names_in_file
 from ..utils.strings import as_lines, counted
 
 if TYPE_CHECKING:
@@ -57,10 +57,7 @@ def failures(
 
 # %% ../../nbs/api/cli/findings.ipynb #010b7cad
 def _function(file: str, name: str) -> Callable[[Run], Any]:
-    try:
-        function = runpy.run_path(str(Path(file).expanduser())).get(name)
-    except Exception as error:
-        raise InputError(f"Cannot load {file} ({type(error).__name__}: {error}). Check or mend it.") from error
+    function = names_in_file(file).get(name)
     if not callable(function):
         raise InputError(f"{file} has no function {name!r}. Check the name.")
     return function  # type: ignore[no-any-return]

@@ -13,6 +13,7 @@ from dataclasses import replace
 from .run_state import RunState
 from .support import is_supported
 from ..errors import LimitError, RLMError
+from ..material.links import is_log, links_of
 from ..protocol import TextFinal, is_written_answer, parse_reply, statements
 from ..records import CodeBlock, REPLResult, RLMIteration
 from ..repl.kernel import Final
@@ -106,9 +107,11 @@ def _read_final(state: RunState, written: TextFinal, blocks: list[CodeBlock], fo
 def _checked(state: RunState, final: Final, is_typed: bool) -> Answer:
     request = state.request
     outputs = [block.result.stdout for block in cells_of([*request.earlier, state.run_so_far()])]
-    overview = "\n".join(material.shape for material in request.contents.materials)
+    materials = request.contents.materials
+    fields = [line for log in filter(is_log, materials) for line in links_of(log, request.query).lines]
+    overview = "\n".join([*(material.shape for material in materials), *fields * state.settings.strategy.links])
     supported = is_supported(final.text, request.query, outputs, overview) if is_typed else True
-    has_material = request.contents.materials or request.contents.tools
+    has_material = materials or request.contents.tools
     return replace(request.requirements.check(final), supported=supported if has_material or supported else None)
 
 

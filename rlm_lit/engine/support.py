@@ -32,6 +32,7 @@ def _is_among(number: str, shown: set[str]) -> bool:
 
 def _evidence(output: str, answer: str) -> str:
     "`output`, without the rows of a look-up that found many, if the answer just picks one of them."
+    output = re.sub(r"(?m)^No cell\b.*", "", output) if output.startswith("0 rows") else output  # only spelling hints
     if not (listing := re.match(r"([3-9]|\d[\d,]+) (?:rows|results)(?:, the first (\d+))?.*\n", output)):
         return output
     lines, said = output[listing.end() :].splitlines(), set(stems_of(answer))
@@ -47,6 +48,7 @@ def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str 
     outputs = [*outputs]
     printed = "\n".join(_evidence(output, answer) for output in outputs)
     overview *= all(output in printed for output in outputs)  # its sample values are from those same rows
+    overview *= bool(printed.strip() or not outputs)  # nor does it stand in for cells that all failed
     if _NOT_FOUND.search(answer) or re.fullmatch(r"(?i)\W*(none|nothing|n/a)?\W*", answer):
         return None
     if re.match(r"(?i)\W*(yes|no|true|false)\b(?! [a-z])", answer):

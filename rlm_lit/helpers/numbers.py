@@ -18,8 +18,8 @@ _NUMBER = re.compile(
 
 
 def number_in(cell: object) -> float:
-    "The first number in `cell`, or NaN."
-    if not (found := _NUMBER.search(re.sub(r"\[\w{1,3}\]", "", str(cell)))):
+    "The first number in `cell`, or the result if it is a sum, or NaN."
+    if not (found := _NUMBER.search(re.sub(r"\[\w{1,3}\]|^[\d\s+–-]+=(?=\s*\d)", "", str(cell)))):
         return math.nan
     parts = reversed(found[2].replace(",", "").split(":"))
     size = sum(float(part) * 60**place for place, part in enumerate(parts))

@@ -15,6 +15,7 @@ from typing import Any
 
 from ..errors import InputError
 from .listing import Listing, scaled
+from .mentions import Names
 from .numbers import as_numbers, holds_dates, number_in, sortable
 from .table_hints import no_such_column, no_such_value
 from ..utils.strings import counted, shorten
@@ -43,6 +44,8 @@ def _equal(column: Any, value: object) -> Any:
     within = cells.astype(object).str.contains(rf"(?<!\w){words}(?!\w)", na=False)
     if not within.any() and len(parts := re.findall(r"\w+", text)) == 2 and parts[1].isdigit():  # a month and a year
         within = cells.astype(object).str.contains(rf"\b{parts[0]}\b.*\b{parts[1]}\b", na=False)
+    if not within.any() and len(parts) > 1 and len(names := cells.dropna().unique()) <= 5000:
+        within = cells.isin(Names(names).with_words(text))  # without accents or stop words, as in the links
     return within if within.any() or not isinstance(value, int | float) else as_numbers(column) == value
 
 

@@ -7,21 +7,18 @@ __all__ = ['MAX_HITS', 'search', 'Chunk', 'chunks']
 
 # %% ../../nbs/api/helpers/text.ipynb #6dd17bc1
 import json
-import math
 import re
 import warnings
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
-
-from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 from ..errors import InputError
 from . import meaning
-from .hits import Hits, hits_at
+from .hits import Hit, Hits, hits_at
 from .listing import Listing, printing
+from .passages import near_passages
 from ..readers.documents import Documents
-from ..readers.plain_text import pieces_of
 from ..utils.strings import shorten
 
 # %% ../../nbs/api/helpers/text.ipynb #8dfabe8d
@@ -43,78 +40,6 @@ def _expressions(pattern: str) -> Iterator[re.Pattern[str]]:
             continue
         yield expression
 
-# %% ../../nbs/api/helpers/text.ipynb #10bd289a
-# Shorter than the list in `mentions`, and fixed: a replay must find the same passages.
-_STOP_WORDS = "the and for was are his her its with that this from what who how does did has".split()  # noqa: SIM905
-
-
-def _keywords(phrase: str) -> list[str]:
-    words = dict.fromkeys(re.findall(r"\w{3,}|\d+", re.sub(r"\\\w", " ", phrase).lower()))
-    return [word for word in words if word not in _STOP_WORDS][:8]
-
-
-def _forms(word: str, text: str) -> Iterator[re.Match[str]]:
-    stem = Stemmer("english").stemWord
-    start = word[: max(3, len(stem(word)) - 1)]  # "carry" and "carries" differ at the stem's last letter
-    for match in re.finditer(rf"{start}(?<!\w{start})\w*", text):
-        if stem(match[0]) == stem(word) or (match[0].startswith(word) and len(match[0]) <= len(word) + 3):
-            yield match
-
-
-def _word_spans(text: str, words: list[str], most: int = 2000) -> list[list[tuple[int, int]]]:
-    spans: list[list[tuple[int, int]]] = [[] for _ in words]
-    offset = 0
-    for piece in pieces_of(text):
-        # Lowering first is several times faster than ignoring case. Only İ would change the offsets.
-        lowered = piece.replace("İ", "i").lower()
-        for word, found in zip(words, spans, strict=True):
-            matches = islice(_forms(word, lowered), most - len(found))
-            found += [(offset + match.start(), offset + match.end()) for match in matches]
-        offset += len(piece)
-    return spans
-
-# %% ../../nbs/api/helpers/text.ipynb #6f85b7e7
-def _nearest(text: str, words: list[str], reach: int = 100, most: int = 3) -> list[tuple[int, int]]:
-    "Up to `most` words in `text` that have the most of `words` around them, best first."
-    spans = _word_spans(text, words)
-    weights = {frozenset(text[a:b].lower() for a, b in found): 1 + 1 / math.log2(2 + len(found)) for found in spans}
-
-    def score(span: tuple[int, int]) -> float:
-        nearby = set(re.findall(r"\w+", text[max(0, span[0] - reach) : span[1] + reach].lower()))
-        return sum(weight for forms, weight in weights.items() if forms & nearby)
-
-    best: list[tuple[int, int]] = []
-    for span in sorted(chain(*sorted(spans, key=len)), key=score, reverse=True):
-        if len(best) < most and all(abs(span[0] - start) > 2 * reach for start, _ in best):
-            best.append(span)
-    return best
-
-# %% ../../nbs/api/helpers/text.ipynb #bb960137
-_LINE, _MOST_EMBEDDED = r"\S.{0,500}", 1_500_000
-_PASSAGE = (
-    r"(?s)\S(?:(?!\n\s*\n).){60,280}(?:[.!?;](?=\s)|(?=\n\s*\n)|\Z)|\S.{0,280}(?=\s|\Z)"  # to the end of a sentence
-)
-
-
-def _near_passages(text: str, phrase: str, by_line: bool) -> tuple[list[tuple[int, int]], bool]:
-    "The three spans that come nearest to `phrase`, and whether meaning had a part in that."
-    by_words = _nearest(text, _keywords(phrase), most=50) if len(phrase.split()) > 1 else []
-    if meaning.nearest(phrase, [phrase]) is None:
-        return by_words[:3], False
-    head = text[:20_000]
-    if len(text) <= _MOST_EMBEDDED and sum(map(str.isdigit, head)) < len(head) / 10:
-        pattern = _LINE if by_line else _PASSAGE
-        passages = [match.span() for match in islice(re.finditer(pattern, text), 10_000)]
-    else:
-        passages = [(max(start - 100, 0), end + 100) for start, end in by_words]
-    near = meaning.nearest(phrase, [" ".join(text[start:end].split()) for start, end in passages], least=0.3)
-
-    if near is None:
-        return by_words[:3], False
-    # A passage that both rankings found must be one item.
-    holding = [next((one for one in passages if one[0] <= span[0] < one[1]), span) for span in by_words[:10]]
-    return meaning.fuse([*dict.fromkeys(holding)], [passages[at] for at in near])[:3], True
-
 # %% ../../nbs/api/helpers/text.ipynb #b548af50
 def _as_text(context: Any) -> tuple[str, list[Any] | None]:
     "The text to look through, and the key of each line if it was made from a list or a dict."
@@ -128,6 +53,16 @@ def _as_text(context: Any) -> tuple[str, list[Any] | None]:
 
 # %% ../../nbs/api/helpers/text.ipynb #aec3b9d2
 MAX_HITS = 250_000
+
+
+def _shown_whole(near: list[Hit]) -> Iterator[Hit]:
+    "Passages found by meaning print from their start, since no one word matched, while there is room."
+    room = printing.chars - 90
+    for hit in near:
+        hit.preview = shorten(" ".join(hit.match.split()), max(room - 30, 80))
+        yield hit
+        if (room := room - len(repr(hit)) - 1) < 120:
+            return
 
 
 def search(
@@ -152,12 +87,10 @@ def search(
                 raise InputError(f"{MAX_HITS + more:,} matches are too many to list. Use a narrower pattern.")
             return Hits(hits_at(text, keys, [(*match.span(), match.groups()) for match in found], reach))
     spans, by_meaning = (
-        ([], True) if _REGEX_SIGNS.search(phrase) and " " not in phrase else _near_passages(text, phrase, bool(keys))
+        ([], True) if _REGEX_SIGNS.search(phrase) and " " not in phrase else near_passages(text, phrase, bool(keys))
     )
     near = [next(hits_at(text, keys, [(*span, ())], reach)) for span in spans]
-    for hit in near if by_meaning else ():
-        hit.preview = shorten(hit.match, max(reach, 290))  # the passage itself, since no one word of it matched
-    missed = Hits(near=near)
+    missed = Hits(near=_shown_whole(near) if by_meaning else near)
     missed.note += "" if by_meaning or printing.plain else f"\n{meaning.WORDS_ONLY}"
     return missed
 

@@ -76,4 +76,5 @@ class LlamaCpp(OpenAICompatible):
 
     async def _slot(self, action: str, filename: str) -> Any:
         url = f"{self.server.url}/slots/0?action={action}"
-        return await self.sdk.post(url, cast_to=object, body={"filename": filename})
+        patient = self.sdk.with_options(max_retries=2)  # the server may just have closed the stream's connection
+        return await patient.post(url, cast_to=object, body={"filename": filename})

@@ -6,16 +6,12 @@
 __all__ = ['StrategyLike', 'BUILT_IN', 'default_strategy', 'announce_default', 'is_strategy', 'as_strategy']
 
 # %% ../../nbs/api/strategy/choose.ipynb #725b225e
-import sys
-from importlib.util import module_from_spec, spec_from_file_location
-from pathlib import Path
-
 from ..errors import InputError
 from ..models.model import Model
 from .core import Strategy, standard
 from .small_models import small
 from ..utils.console import say
-from ..utils.strings import sha256
+from ..utils.imports import names_in_file
 
 # %% ../../nbs/api/strategy/choose.ipynb #9855f3b7
 def default_strategy(
@@ -53,16 +49,8 @@ def as_strategy(given: StrategyLike) -> Strategy:
 
 
 def _from_file(file: str, name: str) -> Strategy:
-    path = Path(file).expanduser().resolve()
-    spec = spec_from_file_location(f"strategy_{sha256(str(path))[:8]}", path)
-    if not (spec and path.is_file()):
-        raise InputError(f"{file} does not exist. Check the path of the strategy.", kind="strategy")
-    module = sys.modules[spec.name] = module_from_spec(spec)
-    try:  # from the source: cached bytecode can miss an edit that was made within the second
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    except Exception as error:
-        raise InputError(f"{file} raised {type(error).__name__}: {error}. Mend it.", kind="strategy") from error
-    found = {key: value for key, value in vars(module).items() if is_strategy(value) and not isinstance(value, str)}
+    names = names_in_file(file, "strategy")
+    found = {key: value for key, value in names.items() if is_strategy(value) and not isinstance(value, str)}
     if name not in found:
         there = ", ".join(key for key, value in found.items() if value is not Strategy) or "none"
         raise InputError(f"{file} has no strategy {name!r}. It has: {there}.", kind="strategy")

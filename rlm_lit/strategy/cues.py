@@ -13,13 +13,13 @@ from ..helpers.mentions import STOP_WORDS, stems_of
 
 # %% ../../nbs/api/strategy/cues.ipynb #6969fc7d
 _CUES = {
-    "ranking": r"(?!inter|for|requ|gu|cont|harv|\w*west)\w{3,}est|(?<!at )(most|least)|best|worst|fewest|max\w*"
-    r"|minim\w+|top \w+ by",
+    "ranking": r"(?!inter|for|requ|gu|cont|harv|(north|south|mid)west)\w{3,}est|(?<!at )(most|least)"
+    r"|best|worst|max\w*|minim\w+|top \w+ by|than any",
     "comparison": r"(more|less|fewer|\w{3,}er)(?=.* or )|(first|last) in|top|larger|smaller|higher|lower",
     "frequency": r"most|least|fewest|often|common\w*|frequent\w*|popular|twice"
-    r"|different|distinct|unique|each|per|every",
+    r"|different|distinct|unique|each|per|every|than any",
     "each": r"each|per|every",
-    "total": r"(total|sum|combined|altogether)(?! (number|amount) of)",
+    "total": r"(total|sum|combined|altogether)(?! (number|amount) of| of how many)",
     "average": r"average|mean|typical\w*",
     "negation": r"(no|not)(?! (more|less|exceed\w*))|none|never|without|except|lack\w*|missing|\w+n't",
     "first": r"first|earliest|top",
@@ -31,7 +31,7 @@ _CUES = {
     "high": r"(?<!at )most(?! recent)|highest|largest|biggest|longest|tallest|heaviest|greatest|max\w*"
     r"|more|higher|larger|longer|taller",
     "same": r"same|equal|tied?|as (many|much) \w+ as",
-    "than": r"than(?<!other than)(?! \W?\d)",
+    "than": r"than(?<!other than)(?! \W?\d| any)",
     "choice": r"or(?! (more|less|fewer|above|below|over|under|later|earlier|\w+er\b))",
     "difference": r"difference|how (many|much) (\w+ )?(more|less|fewer)|how much \w{3,}er"
     r"|how (long|many \w+) (\w+ )*between",

@@ -10,12 +10,10 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from ..helpers.tally import fields_of, tally
+from ..helpers.tally import tally
 from ..material import Material
-from ..material.links import graph_of_instances, link_lines
-from ..material.overviews import first_lines
+from ..material.links import graph_of_instances, is_log, link_lines
 from ..protocol import parse_reply
-from ..readers.plain_text import pieces_of
 from ..records import Message
 from .inputs import Question
 
@@ -373,15 +371,9 @@ BY_KIND = {
 }
 
 
-def _is_wordy(lines: list[str]) -> bool:
-    "Is over a third of `lines` plain words, as against numbers, paths and codes?"
-    fields = fields_of(" ".join(lines))
-    return 3 * sum(len(field) for field in fields if field.strip(".:?!").isalpha()) > sum(map(len, fields))
-
-
 def _kind(material: Material) -> str:
     if tally in material.helpers and tally not in material.advanced and material.kind == "text":
-        return "remarks" if _is_wordy(first_lines(next(pieces_of(material.value)))) else "records"
+        return "records" if is_log(material) else "remarks"
     if material.kind == "endpoint":  # it has no links, which the examples of `look_up` rely on
         return "ontology"
     return "instances" if graph_of_instances(material) is not None else material.kind

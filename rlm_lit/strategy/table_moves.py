@@ -66,6 +66,7 @@ def _filters(columns: _Columns, links: Links, query: str, is_first: bool) -> lis
     needed = [one_name([value]) for value in values if value in links.whole and value not in excluded]
     plain = [word for word in words_of(query) if not asked_for(f"the {word}", "ranking", "low", "last", "difference")]
     initials = {word[0].upper() for word in plain} & columns.initials()  # "won" may be written W
+    initials = initials & {stem[0].upper() for stem in asked_noun(query)[:1]} or initials
     offered = kept or [one_name(sorted(initials))] * bool(initials)
     having = some_of(offered, needed) if is_first else some_of([STRING] * 2)
     tests, needed_tests = list[str](), list[str]()

@@ -169,9 +169,9 @@ def search_by_label(
     is_found, is_code = hits and scores[hits[0].uri][0] <= enough, re.search(r"[:_]\d|^[\W\d]*$", text)
     near = [] if is_found or is_code or printing.plain else _by_meaning(ont, text)
     if others := [term for term in near or () if term.uri not in scores or scores[term.uri][0] > Grade.WORDS][:5]:
-        return Hits(
-            meaning.fuse(hits, others)[:limit], note="No term has that name. These are near in words or meaning."
-        )
+        hits = meaning.fuse(hits, others)[:limit]
+        notes = ["No term has that name. These are near in words or meaning.", *_axioms(ont, hits[0])]
+        return Hits(hits, note=" ".join(notes))
     if not hits:
         return Hits(note="Try one shorter or more general word." + f" {meaning.WORDS_ONLY}" * (near is None))
     grade, shown = scores[hits[0].uri][0], {hit.uri for hit in hits}
