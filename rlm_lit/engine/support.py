@@ -48,11 +48,12 @@ def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str 
     outputs = [*outputs]
     printed = "\n".join(_evidence(output, answer) for output in outputs)
     overview *= all(output in printed for output in outputs)  # its sample values are from those same rows
-    overview *= bool(printed.strip() or not outputs)  # nor does it stand in for cells that all failed
     if _NOT_FOUND.search(answer) or re.fullmatch(r"(?i)\W*(none|nothing|n/a)?\W*", answer):
         return None
     if re.match(r"(?i)\W*(yes|no|true|false)\b(?! [a-z])", answer):
         return None if printed.strip() else False
+    if _numbers(answer) == {"0"} and outputs and not printed.strip():
+        return False
     # These numbers describe the listing, and are no finding.
     shown = re.sub(r", the first \d+( \(the rest are \[\d+:\]\))?", "", f"{printed}\n{overview}")
     numbers = _numbers(answer) - _numbers(query) or _numbers(answer)

@@ -56,8 +56,9 @@ def _lines_with(context: str, values: list[str]) -> Iterator[list[str]]:
 def _with_parts(context: str, values: list[str], part: str) -> Tally | None:
     "A day or a folder is only part of a field."
     patterns = [re.compile(rf"(?i)(?<![^\W_]){re.escape(value)}(?![^\W_])") for value in values]
-    if part.replace("_", "").replace(" ", "").isalpha():  # a plain word may be a label, unless it is part of a code
-        patterns.append(re.compile(rf"(?i)\w[/.:]{re.escape(part)}|{re.escape(part)}[/.:]\w"))
+    in_code = re.search(rf"(?i)\w[/.:]{re.escape(part)}|{re.escape(part)}[/.:]\w", context)
+    if part.replace("_", "").replace(" ", "").isalpha() and not in_code:  # a plain word may be a label
+        return None
     count = sum(all(pattern.search(line[0]) for pattern in patterns) for line in re.finditer(".+", context))
     found = Tally({values[0]: count})
     found.headline = f"Lines with {' and '.join(values)}, as part of a field: {count}"

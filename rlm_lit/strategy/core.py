@@ -35,7 +35,7 @@ class Strategy:
     without: Sequence[str] = ()  # Built-in helpers, or `llm_query` and its kin, that are neither described nor bound
     output_chars: int = 10_000  # How much of a cell's output is shown, unless `Limits.max_output_chars` is set
     overview_chars: int = 2500  # The longest description of the context, or of a variable
-    links: bool = True  # Say which columns, terms and values of the material the question mentions
+    links: bool = True  # Name the columns, terms and values that the question mentions, and what a log's fields hold
     require_support: bool = False  # Send back, once, an answer that nothing in the run bears out
     constrain: bool = False  # Hold a `local` model to valid moves, with a grammar
 

@@ -35,9 +35,9 @@ def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
     if material.kind != "ontology" or not is_first:
         return {}
     terms = one_name(label for _, label in links.values)
-    return _calls(["search_by_label"], STRING) | _calls(
-        ["describe_entity", "subclasses", "superclasses", "instances"], terms
-    )
+    classes = one_name(label for kind, label in links.values if "property" not in kind)
+    hierarchy = _calls(["subclasses", "superclasses", "instances"], classes)
+    return _calls(["search_by_label"], STRING) | _calls(["describe_entity"], terms) | hierarchy
 
 # %% ../../nbs/api/strategy/grammar.ipynb #ca0075f0
 def _answers(question: Question, run: Run) -> str:
