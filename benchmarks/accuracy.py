@@ -164,7 +164,9 @@ def main() -> None:
     methods = [{"rlms": peer, **ABLATIONS}.get(method, method) for method in given.methods]
     tasks, model = tasks_of(given.suite, given.data, given.seed), Model(given.model, window=4096)
     results = Sweep(tasks, methods, model, out=given.out, seed=given.seed, limits=Limits(max_iters=4)).run()
-    print(results, results.by().round(2).to_string(index=False), sep="\n\n")
+    trials = results.trials
+    marks = trials.groupby([trials.method, trials.score.eq(1).rename("right"), "supported"], dropna=False).size()
+    print(results, results.by().round(2).to_string(index=False), marks.to_string(), sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -41,6 +41,7 @@ website:
           - guides/other_logs.ipynb
           - guides/experiments.ipynb
           - guides/variants.ipynb
+          - guides/learning.ipynb
           - guides/agents.ipynb
       - section: Reference
         contents:

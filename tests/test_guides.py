@@ -38,7 +38,7 @@ def paste(serve, tmp_path, monkeypatch):
     serve("```repl\nFINAL('scripted')\n```")
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("RLM_LIT_CACHE", str(tmp_path / "cache"))
-    for folder in ("logs/examples", "tests/data"):
+    for folder in ("logs/examples", "logs/learning", "benchmarks/questions", "tests/data"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
 
     def paste(code):
