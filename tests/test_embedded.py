@@ -119,11 +119,11 @@ def ask_anew(hub):
     model = Model(f"local:{weights.gguf_path(NAME)}", max_output_tokens=6)
     strategy = Strategy(examples=[Example("Any fog?", 'search("fog")', "1 match", "Yes")])
 
-    def ask(query):
+    def ask(query, material="Dry all week."):
         actions, slot = [], LlamaCpp._slot
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(LlamaCpp, "_slot", lambda self, *given: actions.append(given[0]) or slot(self, *given))
-            turn = RLM(model, strategy=strategy, limits=Limits(max_iters=1)).run(query).iterations[0]
+            turn = RLM(model, strategy=strategy, limits=Limits(max_iters=1)).run(query, material).iterations[0]
         embedded._servers.pop((model.name, model.window)).stop()
         assert turn.usage.cache_read_tokens > 500
         return turn.response, actions
@@ -133,13 +133,16 @@ def ask_anew(hub):
 
 def test_a_saved_prefix_serves_other_questions_and_damage_changes_no_reply(ask_anew):
     reply, actions = ask_anew("Any rain?")
-    (state,) = cache_folder("prefixes").iterdir()
-    assert (actions, ask_anew("Any rain?")) == (["save"], (reply, ["restore"]))
+    assert (actions, ask_anew("Any rain?")) == (["save", "save"], (reply, ["restore"]))
     assert ask_anew("Another?")[1] == ["restore"]
-    state.write_bytes(state.read_bytes()[:-200] + bytes(200))
-    assert ask_anew("Any rain?") == (reply, ["save"])
+    assert ask_anew("Any rain?", "Other material.")[1] == ["restore", "save"]
+    states = [*cache_folder("prefixes").iterdir()]
+    assert len(states) == 3
+    for state in states:
+        state.write_bytes(state.read_bytes()[:-200] + bytes(200))
+    assert ask_anew("Any rain?") == (reply, ["save", "save"])
 
 
 def test_a_prefix_that_cannot_be_saved_is_no_fault(ask_anew):
     cache_folder("prefixes").write_text("a file where the folder should be")
-    assert ask_anew("Any rain?")[1] == ["save"]
+    assert ask_anew("Any rain?")[1] == ["save", "save"]
