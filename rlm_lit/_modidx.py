@@ -3585,6 +3585,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                        'rlm_lit.strategy.cues.asked_noun': ( 'api/strategy/cues.html#asked_noun',
                                                                              'rlm_lit/strategy/cues.py'),
                                        'rlm_lit.strategy.cues.asks_for': ('api/strategy/cues.html#asks_for', 'rlm_lit/strategy/cues.py'),
+                                       'rlm_lit.strategy.cues.asks_kinds_of': ( 'api/strategy/cues.html#asks_kinds_of',
+                                                                                'rlm_lit/strategy/cues.py'),
                                        'rlm_lit.strategy.cues.directions': ( 'api/strategy/cues.html#directions',
                                                                              'rlm_lit/strategy/cues.py'),
                                        'rlm_lit.strategy.cues.is_english': ( 'api/strategy/cues.html#is_english',

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from ..material import Material
 from ..material.links import graph_of_instances, links_of
 from ..records import Run
-from .cues import asked_for, asks_for, is_english
+from .cues import asked_for, asks_for, asks_kinds_of, is_english
 from .feedback import is_repeat
 from .gbnf import STRING, any_of, exactly, one_name, other_than
 from .graph_moves import graph_moves
@@ -35,8 +35,10 @@ def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
     if material.kind != "ontology" or not is_first:
         return {}
     terms = one_name(label for _, label in links.values)
-    classes = one_name(label for kind, label in links.values if "property" not in kind)
-    hierarchy = _calls(["subclasses", "superclasses", "instances"], classes)
+    classes = [label for kind, label in links.values if "property" not in kind]
+    if parents := [label for label in classes if asks_kinds_of(label, query)]:
+        return _calls(["subclasses"], one_name(parents))  # a search would list all that is named alike
+    hierarchy = _calls(["subclasses", "superclasses", "instances"], one_name(classes))
     return _calls(["search_by_label"], STRING) | _calls(["describe_entity"], terms) | hierarchy
 
 # %% ../../nbs/api/strategy/grammar.ipynb #ca0075f0
