@@ -1280,6 +1280,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                        'rlm_lit/helpers/mentions.py'),
                                           'rlm_lit.helpers.mentions.Names._is_plural_of_kinds': ( 'api/helpers/mentions.html#names._is_plural_of_kinds',
                                                                                                   'rlm_lit/helpers/mentions.py'),
+                                          'rlm_lit.helpers.mentions.Names._stop_words_named': ( 'api/helpers/mentions.html#names._stop_words_named',
+                                                                                                'rlm_lit/helpers/mentions.py'),
                                           'rlm_lit.helpers.mentions.Names.mentioned': ( 'api/helpers/mentions.html#names.mentioned',
                                                                                         'rlm_lit/helpers/mentions.py'),
                                           'rlm_lit.helpers.mentions.Names.with_words': ( 'api/helpers/mentions.html#names.with_words',

@@ -13,7 +13,7 @@ from rlm_lit.helpers.tables import find_rows
 from rlm_lit.material import load_material
 from rlm_lit.models import scripted
 from rlm_lit.strategy import Question
-from rlm_lit.strategy.cues import asks_for
+from rlm_lit.strategy.cues import asks_for, numbers_in
 from rlm_lit.strategy.grammar import valid_moves
 
 MILLS = Path(__file__).parent / "data/ontologies/mills.ttl"
@@ -23,6 +23,8 @@ ORDERS = pd.DataFrame(
         "Town": ["Northby", "Eastwick", "Northby", "Ashby", "Northby"],
         "Grain": ["Rye", "Oats", "Oats", "Rye", "Rye"],
         "Sacks": ["8", "95[a]", "25", "4", "11"],
+        "Paid": ["Yes", "No", "Yes", "Yes", "No"],
+        "Balance": [0.5, -12.5, 3.0, 0.0, -2.5],
     }
 )
 
@@ -45,6 +47,11 @@ def call(helper, arguments):
     ("query", "right", "wrong"),
     [
         ("How many orders of Rye went to Northby?", 'having=["Rye", "Northby"]', 'having=["Rye"]'),
+        ("How many orders have Grain equal to Rye?", 'having=["Rye"]', 'having=["Rye"], others=("Grain", "=")'),
+        ('How many orders have "No" for Paid?', 'having=["No"]', 'show="Balance"'),
+        ("Count the orders where Paid is No.", 'having=["No"]', 'having=["Yes"]'),
+        ("How many have a balance below -2.5?", 'where=[("Balance", "<", -2.5)]', 'where=[("Balance", "<", 2.5)]'),
+        ("How many have a balance above −3?", 'where=[("Balance", ">", -3)]', 'where=[("Balance", ">", 3)]'),
         ("How many different towns are there?", 'count_by="Town"', 'show="Town"'),
         ("How many sacks went to Ashby?", 'having=["Ashby"], total="Sacks"', 'having=["Ashby"], total="Year"'),
         ("Which town took the fewest sacks?", 'lowest="Sacks", show="Town"', 'highest="Sacks", show="Town"'),
@@ -93,7 +100,7 @@ def test_an_answer_must_fit_the_result(query, arguments, right, wrong):
     "table",
     [
         ORDERS.iloc[:0],
-        ORDERS.set_axis(["a", "a", 3, ("b", "c")], axis=1),
+        ORDERS.set_axis(["a", "a", 3, ("b", "c"), "d", "e"], axis=1),
         ORDERS.assign(Town=None, Grain=[[1], [2], {}, (), "x"], Sacks=pd.to_datetime(["2020-01-01"] * 5)),
         ORDERS.astype("category"),
     ],
@@ -114,3 +121,12 @@ def test_a_linked_value_is_found_without_its_accents_and_a_sum_counts_as_its_res
     table = pd.DataFrame({"Course": ["Côte d'Émeraude (the links)", "Low Mill"], "Score": ["70-72=142", "75-65=140"]})
     assert find_rows(table, having="cote emeraude links", show="Score").answer == ["70-72=142"]
     assert find_rows(table, lowest="Score").answer == ["Low Mill"]
+
+
+@pytest.mark.parametrize("query", ["Who won 3-1?", "Who flew the F-16?", "What came on 2020-03-04?"])
+def test_a_hyphen_is_not_a_minus(query):
+    assert numbers_in(query) == []
+
+
+def test_a_stop_word_in_its_ordinary_use_is_no_value():
+    assert allows(ORDERS, "Which town has no Rye?", call("find_rows", 'having=["Rye"], show="Town"'))

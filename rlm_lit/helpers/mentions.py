@@ -84,7 +84,14 @@ class Names:
                     continue
                 found[start] = Mention(text, tuple(names), is_whole)
                 used.update(places)
-        return [found[start] for start in sorted(found)]
+        mentions = [found[start] for start in sorted(found)]
+        return mentions + [one for one in self._stop_words_named(question) if one not in mentions]
+
+    def _stop_words_named(self, question: str) -> list[Mention]:
+        "A value such as 'No' or 'Other' counts if it is in quotes, or has a capital within a sentence."
+        marked = re.findall(r"""(?<=["'“‘])\w+(?=["'”’])|(?<=[\w=] )[A-Z][a-z]+\b(?! [A-Z])""", question)
+        words = dict.fromkeys(word for word in marked if word.lower() in STOP_WORDS and word in self.stems)
+        return [Mention(word, (word,), is_whole=True) for word in words]
 
     def _is_plural_of_kinds(self, text: str, names: list[str]) -> bool:
         "'Red wheels' means things that are red and are wheels, even if one thing is called Red Wheel."

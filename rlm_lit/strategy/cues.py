@@ -30,7 +30,7 @@ _CUES = {
     r"|less|fewer|lower|smaller|shorter",
     "high": r"(?<!at )most(?! recent)|highest|largest|biggest|longest|tallest|heaviest|greatest|max\w*"
     r"|more|higher|larger|longer|taller",
-    "same": r"same|equal|tied?|as (many|much) \w+ as",
+    "same": r"same|equal(?! to (?!that|those))|tied?|as (many|much) \w+ as",
     "than": r"than(?<!other than)(?! \W?\d| any)",
     "choice": r"or(?! (more|less|fewer|above|below|over|under|later|earlier|\w+er\b))",
     "difference": r"difference|how (many|much) (\w+ )?(more|less|fewer)|how much \w{3,}er"
@@ -89,7 +89,7 @@ def is_excluded(value: str, query: str) -> bool:
 
 # %% ../../nbs/api/strategy/cues.ipynb #24c4d3c6
 _SPELT = "zero one two three four five six seven eight nine ten".split()  # noqa: SIM905
-_NUMBER = rf"(?i)(?<![\d.:/-])(0|[1-9]\d*(,\d{{3}})*)(\.\d+)?(?![:/-]?\d)|\b({'|'.join(_SPELT)})\b"
+_NUMBER = rf"(?i)(?:(?<![^\s(=<>])-|(?<![\d.:/-]))(0|[1-9]\d*(,\d{{3}})*)(\.\d+)?(?![:/-]?\d)|\b({'|'.join(_SPELT)})\b"
 _SIGNS = {
     "<=": r"(at most|up to|no more than) \W?#|not exceed[^\d]*#|# \w* ?or (less|fewer|under|earlier)",
     ">=": r"(at least|since|no less than) \W?#|# \w* ?or (more|over|above|later)",
@@ -101,7 +101,7 @@ _SIGNS = {
 def numbers_in(query: str) -> list[tuple[str, list[str]]]:
     "Each number of `query`, with the signs that it may be compared by."
     found = []
-    for match in re.finditer(_NUMBER, query):
+    for match in re.finditer(_NUMBER, query.replace("−", "-")):
         number = str(_SPELT.index(match[0].lower())) if match[4] else match[0].replace(",", "")
         marked = f"{query[: match.start()]}#{query[match.end() :]}".lower()
         said = [sign for sign, pattern in _SIGNS.items() if re.search(pattern, marked)][:1]
