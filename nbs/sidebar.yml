@@ -300,7 +300,10 @@ website:
         - api/strategy/opening.ipynb
         - api/strategy/record.ipynb
         - api/strategy/released.ipynb
+        - api/strategy/table_columns.ipynb
+        - api/strategy/table_filters.ipynb
         - api/strategy/table_moves.ipynb
+        - api/strategy/units.ipynb
       - section: utils
         href: api/utils/index.ipynb
         contents:

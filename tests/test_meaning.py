@@ -55,6 +55,14 @@ def test_terms_passages_files_and_columns_are_found_by_meaning(model, people, tm
 
 
 @pytest.mark.embedded
+def test_one_shared_word_does_not_outrank_the_meaning_of_a_sentence(model, tmp_path):
+    (tmp_path / "people.ttl").write_text(f"{PEOPLE} :Field a owl:Class .")
+    people = load_ontology(tmp_path / "people.ttl")
+    assert search_by_label(people, "the field for someone's husband or wife")[0].label == "marriedTo"
+    assert search_by_label(people, "deep mountain lake")[0].label == "MountainLake"
+
+
+@pytest.mark.embedded
 def test_the_cache_changes_no_result(model, tmp_path):
     texts = ["body mass", "a much longer text about the length of a flipper"]
     fresh = similarities("weight", texts)

@@ -70,6 +70,84 @@ def test_a_table_call_must_fit_the_question(query, right, wrong):
     assert [allows(ORDERS, query, call("find_rows", arguments)) for arguments in (right, wrong)] == [True, False]
 
 
+LOADS = pd.DataFrame(
+    {
+        "Time": ["9:00", "9:30", "11:00", "8:15", "9:45"],
+        "From": ["Northby", "Ashby", "Northby", "Eastwick", "Ashby"],
+        "To": ["Ashby", "Eastwick", "Eastwick", "Northby", "Northby"],
+        "Buyer": ["Ashby", "Lea", "Lea", "Ashby", "Lea"],
+        "Cart": ["Red Wagon", "Blue Wagon", "Red Wagon", "Red Wagon", "Blue Wagon"],
+        "Built": ["1838", "1841", "c. 1849", "1850", "1845"],
+        "Mass (g)": [4000, 5500, None, 800, 6100],
+        "Rye": [3, 0, 9, 4, 20],
+        "Oats": [5, 8, 2, 4, 1],
+        "Shift": ["Early", "NA", "Late", "Early", "Late"],
+        "Insured": ["Y", "N", "Y", "Y", "N"],
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "wrong", "printed"),
+    [
+        ("How many are over five kilos?", 'where=[("Mass (g)", ">", 5000)]', 'where=[("Mass (g)", ">", 5)]', "2 rows"),
+        ("How many have no mass?", 'where=[("Mass (g)", "=", None)]', 'where=[("Shift", "=", None)]', "1 row"),
+        ("How many are not insured?", 'where=[("Insured", "=", "N")]', 'show="Rye"', "2 rows"),
+        ("How many had no rye?", 'where=[("Rye", "=", 0)]', 'total="Rye"', "1 row"),
+        (
+            "For how many do we not know if it was Early or Late?",
+            'where=[("Shift", "=", None)]',
+            'having=["Early", "Late"]',
+            "1 row",
+        ),
+        ("How many loads had more rye than oats?", 'where=[("Rye", ">", "Oats")]', 'show="Rye"', "2 rows"),
+        ("How many loads had 4 oats at most?", 'where=[("Oats", "<=", 4)]', 'where=[("Oats", "=", 4)]', "3 rows"),
+        (
+            "How many were built in the 1840s?",
+            'where=[("Built", ">=", 1840), ("Built", "<", 1850)]',
+            'where=[("Built", "=", 1840)]',
+            "3 rows",
+        ),
+        ("How many were built after 1841?", 'where=[("Built", ">", 1841)]', 'having=["1841"]', "3 rows"),
+        (
+            "How many times is Ashby under the Buyer column?",
+            'where=[("Buyer", "=", "Ashby")]',
+            'having=["Ashby"], position="after"',
+            "2 rows",
+        ),
+        ("How many times was Lea served?", 'having=["Lea"]', 'having=["Lea"], total="Time"', "3 rows"),
+        ("How many sacks of oats were there?", 'total="Oats"', 'show="Oats"', "Total of Oats: 20"),
+        ("How many kinds of Wagon are there?", 'count_by="Cart"', 'having=["Wagon"], count_by="Cart"', "2 different"),
+        (
+            "Which buyer takes the least rye on average?",
+            'count_by="Buyer", average="Rye", lowest="rows"',
+            'lowest="Rye"',
+            "values:\nBuyer: Ashby | average Rye: 3.5",
+        ),
+        ("What is the mass on average, to the nearest gram?", 'average="Mass (g)"', 'lowest="Mass (g)"', ": 4100"),
+    ],
+)
+def test_the_allowed_call_gives_the_right_figure(query, right, wrong, printed):
+    assert [allows(LOADS, query, call("find_rows", arguments)) for arguments in (right, wrong)] == [True, False]
+    assert printed in repr(eval(f"find_rows(LOADS, {right})"))
+
+
+def test_one_as_a_pronoun_is_no_number():
+    query, arguments = "Who was the buyer of the heaviest one?", 'highest="Mass (g)", show="Buyer"'
+    assert allows(LOADS, query, call("find_rows", arguments))
+    assert not allows(LOADS, query, call("find_rows", f'where=[("Oats", "=", 1)], {arguments}'))
+
+
+def test_a_name_is_linked_in_the_plural():
+    table = pd.DataFrame({"Name": ["Natalie Reed", "Tom Reed", "Natalie Lea"], "Age": [30, 41, 52]})
+    assert allows(table, "How many Natalies are there?", call("find_rows", 'having=["Natalie"]'))
+
+
+def test_a_look_up_converts_units():
+    query, arguments = "Which mills have a wheel over 450 cm?", '"Mill", where=[("wheel size (m)", ">", {})]'
+    assert [allows(MILLS, query, call("look_up", arguments.format(size))) for size in (4.5, 450)] == [True, False]
+
+
 @pytest.mark.parametrize(
     ("query", "right", "wrong"),
     [
@@ -86,6 +164,7 @@ def test_a_look_up_must_fit_the_question(query, right, wrong):
     [
         ("How many orders were of Rye?", 'having="Rye"', "3", "2"),
         ("Which town ordered the most often?", 'count_by="Town"', "Northby", "Ashby"),
+        ("Which town takes most sacks on average?", 'count_by="Town", average="Sacks"', "Eastwick", "Northby"),
         ("Did Ashby order Rye?", 'having=["Ashby", "Rye"]', "Yes", "Rye"),
     ],
 )

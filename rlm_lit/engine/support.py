@@ -25,6 +25,18 @@ def _numbers(text: str) -> set[str]:
     return {number.replace(",", "") for number in re.findall(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?", text)}
 
 
+_ONES = "one two three four five six seven eight nine".split()  # noqa: SIM905
+_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()  # noqa: SIM905
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
+_UNDER_100 = [*_ONES, *_TEENS, *(f"{tens}-{ones}".strip("-") for tens in _TENS for ones in ["", *_ONES])]
+
+
+def _spelt_numbers(text: str) -> set[str]:
+    "Those from 2 to 99. 'One' is too often a pronoun."
+    words = set(re.findall(r"[a-z]+(?:-[a-z]+)?", text.lower()))
+    return {str(number) for number, word in enumerate(_UNDER_100, 1) if word in words and number > 1}
+
+
 def _is_among(number: str, shown: set[str]) -> bool:
     places = len(number.partition(".")[2])
     return any(abs(float(other) - float(number)) <= 0.5 / 10**places for other in shown)
@@ -57,7 +69,7 @@ def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str 
     # These numbers describe the listing, and are no finding.
     shown = re.sub(r", the first \d+( \(the rest are \[\d+:\]\))?", "", f"{printed}\n{overview}")
     numbers = _numbers(answer) - _numbers(query) or _numbers(answer)
-    if not all(_is_among(number, _numbers(shown)) for number in numbers):
+    if not all(_is_among(number, _numbers(shown) | _spelt_numbers(shown)) for number in numbers):
         return False
     said = {stem for stem in stems_of(answer) if not stem.isdigit()} - _FILLER
     own = said - set(stems_of(query)) or (set() if numbers else said)

@@ -32,7 +32,8 @@ def words_of(text: str) -> list[str]:
 
 def stems_of(text: str) -> list[str]:
     "The stems of those words."
-    return list(_STEMMER.stemWords([word.lower() for word in words_of(text)]))
+    # The stemmer would cut "Natalies" as it cuts an adverb, and not as it cuts "Natalie".
+    return list(_STEMMER.stemWords([re.sub(r"(?<=...lie)s$", "", word.lower()) for word in words_of(text)]))
 
 
 _STEMMER = Stemmer("english", 0)  # with no cache, threads can share it

@@ -15,7 +15,7 @@ from itertools import chain, islice
 from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 from . import meaning
-from ..readers.documents import part_at
+from .mentions import words_of
 from ..readers.plain_text import pieces_of
 
 # %% ../../nbs/api/helpers/passages.ipynb #10bd289a
@@ -67,7 +67,7 @@ def _nearest(text: str, words: list[str], reach: int = 100, most: int = 3) -> li
 # %% ../../nbs/api/helpers/passages.ipynb #bb960137
 def _word_shares(text: str, phrase: str, passages: list[tuple[int, int]], spread: float) -> list[float]:
     shares, total = [0.0] * len(passages), 0.0
-    for spans in filter(None, _word_spans(text, _keywords(phrase))):
+    for spans in filter(None, _word_spans(text, [*dict.fromkeys(words_of(phrase.lower()))][:12])):
         holds = [bisect_left(spans, (start,)) < bisect_left(spans, (end,)) for start, end in passages]
         weight = math.log(1 + max(len(passages), len(spans)) / len(spans))
         total += weight
@@ -83,7 +83,7 @@ _PASSAGE = (
 
 
 def near_passages(text: str, phrase: str, by_line: bool = False) -> tuple[list[tuple[int, int]], bool]:
-    "The three spans that come nearest to `phrase`, and whether meaning had a part in that."
+    "The spans that come nearest to `phrase`, and whether meaning had a part in that."
     by_words = _nearest(text, _keywords(phrase), most=50) if len(phrase.split()) > 1 else []
     if meaning.nearest(phrase, [phrase]) is None:
         return by_words[:3], False
@@ -98,9 +98,5 @@ def near_passages(text: str, phrase: str, by_line: bool = False) -> tuple[list[t
     is_prose = is_whole and not by_line
     shares = _word_shares(text, phrase, passages, spread=0.8 * is_prose)
     near = [at for at, score in enumerate(scores) if score >= 0.3 or shares[at]]
-    best = sorted(near, key=lambda at: -scores[at] - shares[at])[:5]
-    if not (best and is_prose):
-        return [passages[at] for at in best[:3]], True
-    part = part_at(text, passages[best[0]][0])
-    around = [span for span in passages[max(best[0] - 1, 0) : best[0] + 2] if part_at(text, span[0]) == part]
-    return [(around[0][0], around[-1][1]), *(passages[at] for at in best if passages[at] not in around)][:3], True
+    best = sorted(near, key=lambda at: -scores[at] - shares[at])
+    return [passages[at] for at in best[: 10 if is_prose else 3]], True

@@ -16,7 +16,7 @@ from typing import Any
 from ..errors import InputError
 from .listing import Listing, scaled
 from .mentions import Names
-from .numbers import as_numbers, holds_dates, number_in, sortable
+from .numbers import as_numbers, holds_dates, is_blank, number_in, sortable
 from .table_hints import no_such_column, no_such_value
 from ..utils.strings import counted, shorten
 
@@ -32,6 +32,8 @@ def _column(table: Any, name: object) -> Any:
 
 
 def _equal(column: Any, value: object) -> Any:
+    if value is None:
+        return is_blank(column)
     if column.dtype.kind in "iuf":
         return column == number_in(value)
     cells, text = (
@@ -60,7 +62,9 @@ def _passing(table: Any, where: Sequence[Any], notes: list[str]) -> Any:
         ):
             raise InputError(f"{condition!r:.80} is no condition. Write (column, sign, value), with = != < <= > or >=.")
         column, sign, value = _column(table, condition[0]), condition[1], condition[2]
-        if sign in SIGNS:
+        if sign in SIGNS and isinstance(value, str) and value in table.columns and not value[:1].isdigit():
+            tests[at] = SIGNS[sign](sortable(column), sortable(_column(table, value)))
+        elif sign in SIGNS:
             is_year = holds_dates(column) and re.fullmatch(r"\d{4}", str(value))
             cells = sortable(column).dt.year if is_year else sortable(column)
             bound = (
@@ -73,7 +77,7 @@ def _passing(table: Any, where: Sequence[Any], notes: list[str]) -> Any:
             tests[at] = ~_equal(column, value)
         else:
             tests[column.name,] = (equal := _equal(column, value)) | tests.get((column.name,), False)
-            notes += [] if equal.any() else [no_such_value(table, column.name, value)]
+            notes += [] if equal.any() or value is None else [no_such_value(table, column.name, value)]
     return pandas.concat([pandas.Series(True, table.index), *tests.values()], axis=1).fillna(False).all(axis=1)
 
 # %% ../../nbs/api/helpers/tables.ipynb #5b6965d6
@@ -141,7 +145,7 @@ def find_rows(
     count_by: str | None = None,  # Count the rows for each value of this column, most first unless `lowest` is given
     total: str | None = None,  # Sum this column
     average: str | None = None,  # Take its mean
-    difference: str | None = None,  # Take its lowest number from its highest
+    difference: str | None = None,  # Take its lowest number from its highest, or its first date from its last
     show: str | None = None,  # The column that you want to read
 ) -> Rows:
     "Filter, rank, count or sum the rows of a DataFrame. Numbers may have units. The result has .answer."
@@ -167,9 +171,7 @@ def find_rows(
         rows = rows[values == (values.min() if highest is None else values.max())]
     for word, name in {"Total": total, "Average": average, "Difference": difference}.items():
         if name is not None and len(rows):
-            values = _measured(as_numbers(_column(rows, name)))
-            results = {"Total": values.sum(), "Average": values.mean(), "Difference": values.max() - values.min()}
-            notes.append(f"{word} of {name}: {_text(float(results[word]))}")
+            notes.append(f"{word} of {name}: {_summary(word, _column(rows, name))}")
     show = next((name for name in (show, total, average, difference) if name is not None), None)
     found = Rows(rows.to_dict("records"), "row", shown=2 if show is None else 12)
     found.show = None if show is None else _column(table, show).name
@@ -204,6 +206,16 @@ def _measured(values: Any) -> Any:
     if values.isna().all():
         raise InputError(f"{values.name!r} holds no numbers or dates. To find its commonest value, use count_by.")
     return values
+
+
+def _summary(word: str, column: Any) -> str:
+    if word == "Difference" and holds_dates(column):
+        dates = _measured(sortable(column))
+        days = int((dates.max() - dates.min()).days)
+        return counted(days, "day") + f", or {counted(int(days / 365.24), 'whole year')}" * (days > 365)
+    values = _measured(as_numbers(column))
+    results = {"Total": values.sum(), "Average": values.mean(), "Difference": values.max() - values.min()}
+    return _text(float(results[word]))
 
 
 def _grouped(rows: Any, groups: Any, total: str | None, average: str | None, notes: list[str], is_rising: bool) -> Rows:

@@ -77,9 +77,13 @@ def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
     mentions = [
         mention
         for mention in Names(homes).mentioned(query)
-        if not re.fullmatch(r"\d{1,3}", mention.words) and (mention.is_whole or _is_telling(mention, headings))
+        if not re.fullmatch(r"(?i)\d{1,3}|totals?", mention.words)
+        and (mention.is_whole or _is_telling(mention, headings))
     ]
     cells = {name: [cell for cell, names in homes.items() if name in names] for name in columns}
+    # A word that is in every cell of a column names that column, and no row.
+    meant = {one: name for one in mentions for name, own in cells.items() if own[1:] and {*own} <= {*one.names}}
+    mentions = [one for one in mentions if one not in meant]
     categories = {name: own for name, own in cells.items() if 1 < len(own) < 7 and len(table) > 2 * len(own)}
     whole = [
         mention.name
@@ -87,14 +91,19 @@ def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
         if (mention.is_whole or " " in mention.words or homes[mention.names[0]][0] in categories)
         and not set(stems_of(mention.words)) <= headings
     ]
+    asked = set(stems_of(query))
     values = [
         (name, mention.name)
         for mention in mentions
-        for name in [*dict.fromkeys(name for cell in mention.names for name in homes[cell])][:2]
+        for name in sorted(
+            dict.fromkeys(name for cell in mention.names for name in homes[cell]),
+            key=lambda name: not set(stems_of(name)) <= asked,
+        )[:2]
     ][:8]
     unused = {name: own for name, own in categories.items() if name not in dict(values)}
-    values += dict.fromkeys(_values_meant(query, unused, [*columns, *(one.words for one in mentions)]))
+    values += dict.fromkeys(_values_meant(query, unused, [*columns, *(one.words for one in [*mentions, *meant])]))
     fields = _fields_named(query, [*columns], [value for _, value in values if not set(stems_of(value)) <= headings])
+    fields = [*dict.fromkeys([*fields, *meant.values()])]
     named = [quoted(name) + ("" if has_all_columns else f" (such as {_sample(columns[name])})") for name in fields]
     found = ", ".join(f"{quoted(value)} in {quoted(name)}" for name, value in values)
     return Links(link_lines(Columns=", ".join(named), Values=found), fields, values, whole)

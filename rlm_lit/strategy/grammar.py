@@ -34,6 +34,8 @@ def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
         return graph_moves(graph, links, query, is_first) | follow_ups
     if material.kind != "ontology" or not is_first:
         return {}
+    if asks_for("term", query):  # the terms that it names are not the one that it lacks
+        return _calls(["search_by_label"], STRING)
     terms = one_name(label for _, label in links.values)
     classes = [label for kind, label in links.values if "property" not in kind]
     if parents := [label for label in classes if asks_kinds_of(label, query)]:
@@ -46,7 +48,9 @@ def _answers(question: Question, run: Run) -> str:
     "A rule for the replies that end the run."
     last = [block for turn in run.iterations[-1:] for block in turn.code_blocks if block.code.startswith("found =")]
     output, query = last[-1].result.stdout if last and not question.finishing else "", question.query
-    groups = re.findall(r"(?m)^[^:\n]*: (.+) \| rows: (\d+)$", output)
+    groups = ("different value" in output[:30]) * re.findall(
+        r"(?m)^[^:\n]*: (.+) \| (?:rows|average .+|total .+): (\S+)$", output
+    )
     if groups and asks_for("ranking", query) and not asks_for("count", query):
         return exactly(f"FINAL({', '.join(value for value, count in groups if count == groups[0][1])})")
     if many := re.match(r"([3-9]|\d[\d,]+) (results|rows|different values)", output):
@@ -56,6 +60,10 @@ def _answers(question: Question, run: Run) -> str:
                 return '"FINAL(found.answer)"'
         elif not (is_summed or asked_for(query, "yes or no", "ranking")) and asks_for("count", query):
             return exactly(f"FINAL({many[1].replace(',', '')})")
+    cells = [block.result.stdout for turn in run.iterations[-1:] for block in turn.code_blocks]
+    is_hierarchy = cells and re.match(r"[\d,]+ (subclass|superclass|instance)", cells[-1])
+    if is_hierarchy and re.match(r"(?i)count|how many", query) and not question.finishing:
+        return '"FINAL(" [0-9] .*'
     if asks_for("yes or no", question.query) and not asks_for("choice", question.query):
         return '"FINAL(" ("Yes" | "No") .*' if is_english(question.query) and not question.finishing else '"FINAL(" .*'
     return f'"FINAL(" {other_than({"No)", "No,", "Yes)", "Yes,"})}'

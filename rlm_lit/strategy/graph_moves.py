@@ -14,6 +14,7 @@ from ..helpers.mentions import stems_of
 from ..material.links import Links
 from .cues import asked_for, asked_noun, asks_for, directions, is_excluded, numbers_in
 from .gbnf import STRING, any_of, argument, condition, exactly, one_name, some_of
+from .units import converted_condition, unit_of
 
 # %% ../../nbs/api/strategy/graph_moves.ipynb #0f0fd8e6
 def _kinds(schema: Any, links: Links, query: str, joins: list[str]) -> list[str]:
@@ -57,7 +58,12 @@ def graph_moves(ont: Any, links: Links, query: str, is_first: bool) -> dict[str,
     kept = [one_name([value]) for value in values if value not in excluded] if is_first else [STRING] * 2
     needed = [one_name([value]) for value in values if is_first and value in links.whole and value not in excluded]
     numbers = [(number, signs) for number, signs in numbers_in(query)[:3] if not any(number in one for one in values)]
-    tests = [condition(measures, signs, number) for number, signs in numbers if measures]
+    units = {name: unit_of(name) for name in measures}
+    tests = [
+        converted_condition(units, signs, number, query) or condition(measures, signs, number)
+        for number, signs in numbers
+        if measures
+    ]
     arguments = [
         argument("linked_to", some_of(kept, needed), needed=bool(needed)),
         argument("where", some_of(tests), needed=any("=" not in signs for _, signs in numbers)),

@@ -7,85 +7,19 @@ __all__ = ['table_moves']
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #14925b4b
 import re
-from collections.abc import Collection
 from typing import Any
 
-from ..helpers.mentions import stems_of, words_of
-from ..helpers.numbers import as_numbers, holds_dates
+from ..helpers.mentions import stems_of
 from ..material.links import Links
-from .cues import asked_for, asked_noun, asks_for, directions, is_excluded, numbers_in
-from .gbnf import STRING, any_of, argument, condition, exactly, one_name, some_of
-
-# %% ../../nbs/api/strategy/table_moves.ipynb #240e0edc
-class _Columns:
-    def __init__(self, table: Any, links: Links) -> None:
-        names = [name for name in table.columns if isinstance(name, str | int)]
-        names = names if len(names) <= 60 else [*links.fields, *(name for name, _ in links.values), *names[:40]]
-        self.cells = {name: table.loc[:, [name]].iloc[:5000, 0].dropna() for name in names}
-        self.numbers = {name: as_numbers(cells) for name, cells in self.cells.items() if _has_numbers(cells)}
-        dates = [name for name, cells in self.cells.items() if holds_dates(cells)]
-        self.ordered = [*dict.fromkeys([*self.numbers, *dates])]
-        self.amounts = [name for name, numbers in self.numbers.items() if name not in dates and _is_amount(numbers)]
-        self.repeating = [name for name, cells in self.cells.items() if cells.astype(str).duplicated().any()]
-
-    def holding(self, number: str) -> list[Any]:
-        pattern = rf"(?<![\d.]){',?'.join(map(re.escape, number))}(?:\.0)?(?!\.?\d)"
-        return [
-            name for name, cells in self.cells.items() if cells.astype(str).astype(object).str.contains(pattern).any()
-        ]
-
-    def initials(self) -> set[str]:
-        "The single letters that the cells of some column start with, if nearly all do."
-        starts = [cells.astype(str).str.extract(r"^([A-Z])\b")[0] for cells in self.cells.values()]
-        return {letter for letters in starts if letters.notna().mean() > 0.8 for letter in letters.dropna()}
-
-
-def _has_numbers(cells: Any) -> bool:
-    texts = cells.head(200).astype(str)
-    return bool(
-        texts[texts.str.len().gt(3) | texts.str.contains(r"\d")]
-        .str.contains(r"^\W{0,2}(?:[A-Z]\W+)?\d|\(\d+\)$")
-        .mean()
-        > 0.6
-    )
-
-
-def _preferring(wanted: Collection[Any], names: Collection[Any]) -> list[Any]:
-    return [name for name in names if name in wanted] or [*names]
-
-
-def _is_amount(numbers: Any) -> bool:
-    "Years and serial numbers are not."
-    return not (numbers.dropna().between(1700, 2100).all() or numbers.diff().eq(1).mean() > 0.7)
-
-# %% ../../nbs/api/strategy/table_moves.ipynb #9bf3d0c5
-def _filters(columns: _Columns, links: Links, query: str, is_first: bool) -> list[str]:
-    values = [*dict.fromkeys(value for _, value in links.values)]
-    excluded = [value for value in values if is_excluded(value, query) and not asks_for("same", query)]
-    kept = [one_name([value]) for value in values if value not in excluded]
-    needed = [one_name([value]) for value in values if value in links.whole and value not in excluded]
-    plain = [word for word in words_of(query) if not asked_for(f"the {word}", "ranking", "low", "last", "difference")]
-    initials = {word[0].upper() for word in plain} & columns.initials()  # "won" may be written W
-    initials = initials & {stem[0].upper() for stem in asked_noun(query)[:1]} or initials
-    offered = kept or [one_name(sorted(initials))] * bool(initials)
-    having = some_of(offered, needed) if is_first else some_of([STRING] * 2)
-    tests, needed_tests = list[str](), list[str]()
-    for number, signs in numbers_in(query)[:3]:
-        if "=" in signs and any(number in str(name) for name in [*values, *links.fields]):
-            continue
-        names = columns.holding(number) if signs == ["="] else columns.ordered
-        if test := condition(_preferring(links.fields, names), signs, number):
-            tests.append(test)
-            is_sure = "=" not in signs or len(number) > 3 or any(name in links.fields for name in names)
-            needed_tests += [test] * (is_sure and is_first)
-    return [
-        argument("having", having, needed=bool(needed) and is_first),
-        argument("without", some_of([], [one_name([value]) for value in excluded]), needed=is_first),
-        argument("where", some_of(tests, needed_tests), needed=bool(needed_tests)),
-    ]
+from .cues import asked_for, asked_noun, asks_for, directions, is_english, numbers_in
+from .gbnf import STRING, any_of, argument, exactly, one_name
+from .table_columns import Columns, preferring
+from .table_filters import table_filters
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #9ca146d0
-def _step(columns: _Columns, links: Links, query: str) -> str:
+def _step(columns: Columns, links: Links, query: str) -> str:
+    headings = "|".join(re.escape(str(name)) for name in columns.cells)
+    query = re.sub(rf"(?i)\b(under|below) (the )?\W?({headings})(?!\w)", "", query)  # a place, and no step
     numbers = [signs for _, signs in numbers_in(query)]
     is_plain = not asked_for(query, "choice", "difference") and all("=" in signs for signs in numbers)
     has_start = is_plain and bool(links.values or numbers)
@@ -97,9 +31,8 @@ def _step(columns: _Columns, links: Links, query: str) -> str:
     if has_start and (steps := asked_for(query, "next", "previous")):
         whole = {"next": "after", "previous": "before"}
         return argument("position", one_name([*map(whole.get, steps)] if asks_for("count", query) else steps), True)
-    ends = (
-        asked_for(query, "first", "last") + ["first"] * asks_for("next", query) + ["last"] * asks_for("previous", query)
-    )
+    implied = [] if asks_for("count", query) else asked_for(query, "next", "previous")
+    ends = asked_for(query, "first", "last") + [{"next": "first", "previous": "last"}[step] for step in implied]
     in_names = " ".join(map(str, [*links.fields, *links.whole])).lower()
     is_sure = (
         len(ends) == 1
@@ -110,36 +43,50 @@ def _step(columns: _Columns, links: Links, query: str) -> str:
     return argument("position", one_name(ends * (not asks_for("difference", query))), needed=is_sure)
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #0c78afdb
-def _measure(columns: _Columns, links: Links, query: str) -> str:
+def _named_by_noun(columns: Columns, query: str) -> list[Any]:
+    noun = set(asked_noun(query))
+    return [name for name in columns.cells if noun & set(stems_of(str(name))[-1:])]
+
+
+def _ranking(columns: Columns, links: Links, query: str) -> str:
+    texts = [name for name in columns.repeating if name not in columns.amounts]
+    groups = argument("count_by", one_name(preferring(_named_by_noun(columns, query), texts)), needed=True)
+    rising = exactly(', lowest="rows"') if "lowest" in directions(query) else ""
+    in_names = f"the {' '.join(map(str, columns.cells))}"
+    summaries = [cue for cue in asked_for(query, "average", "total") if not asks_for(cue, in_names)]
+    summary = argument(summaries, one_name(preferring(links.fields, columns.amounts)), needed=True)
+    by_summary = groups and summary and f"{groups} {summary} {rising}{'?' * (len(directions(query)) - 1)}"
+    if by_summary and "average" in summaries and is_english(query):
+        return by_summary
+    is_counted = groups and asked_for(query, "frequency", "comparison")
+    by_count = f"{groups} {rising * (directions(query) == ['lowest'])}" if is_counted else ""
+    ranked = any_of([argument(directions(query), one_name(columns.ordered), True), by_count, by_summary])
+    return ranked and ranked + "?" * (not asks_for("ranking", query))
+
+# %% ../../nbs/api/strategy/table_moves.ipynb #dafd2ad2
+def _measure(columns: Columns, links: Links, query: str, has_filter: bool) -> str:
     counts = asks_for("count", query)
-    if asks_for("difference", query) and columns.numbers:
-        return argument("difference", one_name(_preferring(links.fields, columns.numbers)), needed=True)
+    if asks_for("difference", query) and columns.ordered:
+        return argument("difference", one_name(preferring(links.fields, columns.ordered)), needed=True)
     if counts and asks_for("different", query):
-        return argument("count_by", one_name(_preferring(links.fields, columns.cells)), needed=True)
+        return argument("count_by", one_name(preferring(links.fields, columns.cells)), needed=True)
     if asks_for("ranking", query) or (asks_for("comparison", query) and not asks_for("than", query)):
-        texts = [name for name in columns.repeating if name not in columns.amounts]
-        rising = exactly(', lowest="rows"') * (directions(query) == ["lowest"])
-        by_count = argument(
-            "count_by", one_name(texts * bool(asked_for(query, "frequency", "comparison"))), needed=True
-        )
-        ranked = any_of(
-            [argument(directions(query), one_name(columns.ordered), True), by_count and f"{by_count} {rising}"]
-        )
-        return ranked and ranked + "?" * (not asks_for("ranking", query))
-    summed = [name for name in columns.amounts if counts and {*asked_noun(query)[:1]} & {*stems_of(str(name))}]
-    if asks_for("average", query):
-        return argument("average", one_name(_preferring(links.fields, columns.numbers)), needed=True)
-    if summed and not asks_for("each", query):
-        return argument("total", one_name(summed), needed=True)
+        return _ranking(columns, links, query)
     groups = argument("count_by", one_name(columns.repeating * asks_for("frequency", query)))
+    if asks_for("average", query):
+        average = argument("average", one_name(preferring(links.fields, columns.numbers)), needed=True)
+        return f"{groups * asks_for('each', query)} {average}"
+    summed = [name for name in columns.amounts if {*asked_noun(query)[:1]} & {*stems_of(str(name))}]
+    spelt = [name for name in columns.amounts if {*stems_of(str(name))} <= {*stems_of(query)} - {"total", "number"}]
+    if counts and (summed := summed or spelt * (not has_filter)) and not asks_for("each", query):
+        return argument("total", one_name(summed), needed=True)
     return f"{groups} {argument(asked_for(query, 'total'), one_name(columns.amounts), needed=not counts)}"
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #f50aa6b2
-def _shown(columns: _Columns, links: Links, query: str, has_step: bool) -> list[Any]:
-    noun = set(asked_noun(query))
+def _shown(columns: Columns, links: Links, query: str, has_step: bool) -> list[Any]:
     if asks_for("count", query):  # either the rows are counted, or a cell has the number
         return [name for name in links.fields if name in columns.amounts]
-    if named := [name for name in columns.cells if noun & set(stems_of(str(name))[-1:])]:
+    if named := _named_by_noun(columns, query):
         return named
     if re.match(r"(?i)when\b", query) and (times := [name for name in columns.ordered if name not in columns.amounts]):
         return times
@@ -152,12 +99,13 @@ def _shown(columns: _Columns, links: Links, query: str, has_step: bool) -> list[
 # %% ../../nbs/api/strategy/table_moves.ipynb #abb09bae
 def table_moves(table: Any, links: Links, query: str, is_first: bool) -> dict[str, str]:
     "Rules for a call of `find_rows`, and for a line of pandas on a column that exists."
-    columns = _Columns(table, links)
-    step, measure = _step(columns, links, query), _measure(columns, links, query)
+    columns = Columns(table, links)
+    filters, step = table_filters(columns, links, query, is_first), _step(columns, links, query)
+    measure = _measure(columns, links, query, has_filter=any([*table_filters(columns, links, query, True), step]))
     is_number = asked_for(query, "difference", "average") or (asks_for("count", query) and "total=" in measure)
     shown = [] if is_number else _shown(columns, links, query, has_step=bool(step))
     show = argument("show", one_name(shown), needed=not asks_for("count", query))
-    arguments = [*_filters(columns, links, query, is_first), step, measure, show]
+    arguments = [*filters, step, measure, show]
     return {
         "find_rows": f'"found = find_rows(context" {" ".join(arguments)} ")\\nprint(found)"',
         "context": f'"print(context[" ({one_name(columns.cells) or STRING} "]" | "[") [^\\n`]*',

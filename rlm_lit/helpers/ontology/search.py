@@ -134,7 +134,9 @@ def _by_meaning(ont: Ontology, text: str) -> list[Entity] | None:
     if len(ont.names.definitions.iris) > meaning.MOST_TEXTS or meaning.nearest(text, [text]) is None:
         return None
     described = _descriptions(ont)
-    near = meaning.nearest(text, [description for _, description in described], least=0.35, most=12)
+    near = meaning.nearest(
+        text, [description for _, description in described], least=0.35 if len(text.split()) < 4 else 0.2, most=16
+    )
     return (
         None
         if near is None
@@ -168,8 +170,9 @@ def search_by_label(
     enough = Grade.DEFINITION if len(text.split()) > 3 else Grade.EXACT
     is_found, is_code = hits and scores[hits[0].uri][0] <= enough, re.search(r"[:_]\d|^[\W\d]*$", text)
     near = [] if is_found or is_code or printing.plain else _by_meaning(ont, text)
-    if others := [term for term in near or () if term.uri not in scores or scores[term.uri][0] > Grade.WORDS][:5]:
-        hits = meaning.fuse(hits, others)[:limit]
+    if others := [term for term in near or () if term.uri not in scores or scores[term.uri][0] > Grade.WORDS][:8]:
+        is_partial = hits and scores[hits[0].uri][0] == Grade.PARTIAL  # a shared word says less than the meaning of all
+        hits = [*dict.fromkeys([*others[: 4 if is_partial else 0], *meaning.fuse(hits, others)])][:limit]
         notes = ["No term has that name. These are near in words or meaning.", *_axioms(ont, hits[0])]
         return Hits(hits, note=" ".join(notes))
     if not hits:
