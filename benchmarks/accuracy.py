@@ -3,9 +3,9 @@
     uv run python benchmarks/accuracy.py DATA lookup rlm plain bm25:1000
     uv run python benchmarks/accuracy.py DATA labelling rlm plain bm25:1000 --seed 2
     uv run python benchmarks/accuracy.py DATA ck25 rlm plain bm25:1000
-    uv run python benchmarks/accuracy.py DATA wtq rlm no-links no-grammar no-examples
-    uv run python benchmarks/accuracy.py DATA graph rlm
-    uv run python benchmarks/accuracy.py DATA everyday rlm
+    uv run python benchmarks/accuracy.py DATA wtq rlm --seed 4
+    uv run python benchmarks/accuracy.py DATA graph rlm no-links no-grammar no-examples no-look-ups
+    uv run python benchmarks/accuracy.py DATA everyday rlm --seed 4
     uv run --with rlms==0.1.3 python benchmarks/accuracy.py DATA peer rlm rlms
 
 DATA is a folder with the public files that nbs/guides/accuracy.ipynb lists. Even seeds are for reporting;
@@ -93,19 +93,22 @@ def ck25_task(folder: Path) -> Task:
 
 
 def wtq_task(folder: Path) -> Task:
-    "One WikiTableQuestions question a table. Odd seeds draw on one half of the tables, and even seeds on the other."
+    "At most one WikiTableQuestions question a table. Odd seeds use half of the tables, and even seeds the rest."
     by_table: dict[str, list[Sample]] = {}
     for sample in jsonl_task(folder / "questions.jsonl").samples(None, None, 0):
         by_table.setdefault(str(sample.context), []).append(sample)
     tables = [by_table[name] for name in sorted(by_table)]
-    return Task(
-        "WTQ", lambda length, seed: [one[seed // 2 % len(one)] for one in tables[1 - seed % 2 :: 2]], count=None
-    )
+
+    def samples(length: int | None, seed: int) -> list[Sample]:
+        return [own[seed // 2] for own in tables[1 - seed % 2 :: 2] if seed // 2 < len(own)]
+
+    return Task("WTQ", samples, count=None)
 
 
 def tasks_of(suite: str, data: Path, seed: int = 0) -> list[Task]:
     if suite in ("graph", "everyday"):
-        rows = rows_of(QUESTIONS / f"{suite}_{'tuning' if seed % 2 else 'fresh' if seed else 'test'}.jsonl")
+        name = "tuning" if seed % 2 else {0: "test", 2: "fresh"}.get(seed, "final" if suite == "everyday" else "fresh")
+        rows = rows_of(QUESTIONS / f"{suite}_{name}.jsonl")
         return [task_from(suite, rows, QUESTIONS if suite == "graph" else data)]
     if suite == "wtq":
         return [wtq_task(data / "wtq")]

@@ -3605,6 +3605,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                               'rlm_lit/strategy/cues.py'),
                                        'rlm_lit.strategy.cues.numbers_in': ( 'api/strategy/cues.html#numbers_in',
                                                                              'rlm_lit/strategy/cues.py'),
+                                       'rlm_lit.strategy.cues.term_described': ( 'api/strategy/cues.html#term_described',
+                                                                                 'rlm_lit/strategy/cues.py'),
                                        'rlm_lit.strategy.cues.word_after': ( 'api/strategy/cues.html#word_after',
                                                                              'rlm_lit/strategy/cues.py')},
             'rlm_lit.strategy.examples': { 'rlm_lit.strategy.examples.Example': ( 'api/strategy/examples.html#example',

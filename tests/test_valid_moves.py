@@ -93,6 +93,12 @@ LOADS = pd.DataFrame(
         ("How many are over five kilos?", 'where=[("Mass (g)", ">", 5000)]', 'where=[("Mass (g)", ">", 5)]', "2 rows"),
         ("How many have no mass?", 'where=[("Mass (g)", "=", None)]', 'where=[("Shift", "=", None)]', "1 row"),
         ("How many are not insured?", 'where=[("Insured", "=", "N")]', 'show="Rye"', "2 rows"),
+        (
+            "How many different shifts are there, ignoring the missing ones?",
+            'where=[("Shift", "!=", None)], count_by="Shift"',
+            'where=[("Shift", "=", None)], count_by="Shift"',
+            "2 different",
+        ),
         ("How many had no rye?", 'where=[("Rye", "=", 0)]', 'total="Rye"', "1 row"),
         (
             "For how many do we not know if it was Early or Late?",

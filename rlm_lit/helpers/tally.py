@@ -9,6 +9,7 @@ __all__ = ['fields_of', 'are_records', 'lines_of', 'Tally', 'tally', 'field_summ
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from http import HTTPStatus
 from itertools import zip_longest
 
 from ..errors import InputError
@@ -95,6 +96,9 @@ def tally(value: object, where: object = "", *, context: str | Sequence[str]) ->
     return counts
 
 # %% ../../nbs/api/helpers/tally.ipynb #9759dec1
+_STATUSES = {str(status.value): status.phrase for status in HTTPStatus}
+
+
 def field_summary(context: str, most: int = 10) -> list[str]:
     "A line for each of the first `most` fields whose values differ and repeat."
     rows = [fields_of(line[0][:1000])[:most] for line in re.finditer(".+", context)]
@@ -102,6 +106,9 @@ def field_summary(context: str, most: int = 10) -> list[str]:
     for counts in (Counter(filter(None, column)) for column in zip_longest(*rows)):
         common = counts.most_common(8 if len(counts) <= 8 else 2)
         if len(counts) > 1 and common[0][1] >= max(len(rows) / 100, 2):
-            shown = ", ".join(f"{clip(value, 40)} ({count})" for value, count in common)
+            is_status = "200" in counts and counts.keys() <= _STATUSES.keys()
+            shown = ", ".join(
+                f"{clip(value, 40)} ({count}{f', {_STATUSES[value]}' if is_status else ''})" for value, count in common
+            )
             summary.append(shown if len(common) == len(counts) else f"{len(counts)} values, most often {shown}")
     return summary

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from ..material import Material
 from ..material.links import graph_of_instances, links_of
 from ..records import Run
-from .cues import asked_for, asks_for, asks_kinds_of, is_english
+from .cues import asked_for, asks_for, asks_kinds_of, is_english, term_described
 from .feedback import is_repeat
 from .gbnf import STRING, any_of, exactly, one_name, other_than
 from .graph_moves import graph_moves
@@ -34,8 +34,8 @@ def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
         return graph_moves(graph, links, query, is_first) | follow_ups
     if material.kind != "ontology" or not is_first:
         return {}
-    if asks_for("term", query):  # the terms that it names are not the one that it lacks
-        return _calls(["search_by_label"], STRING)
+    if described := term_described(query):  # left to itself, the model searches for one word that is already a term
+        return _calls(["search_by_label"], one_name([described]))
     terms = one_name(label for _, label in links.values)
     classes = [label for kind, label in links.values if "property" not in kind]
     if parents := [label for label in classes if asks_kinds_of(label, query)]:

@@ -34,6 +34,8 @@ def _on_numbers(columns: Columns, links: Links, values: list[str], query: str) -
 
 # %% ../../nbs/api/strategy/table_filters.ipynb #b2b408c8
 def _on_absence(columns: Columns, named: list[str], query: str, is_alone: bool) -> str:
+    if asks_for("no blanks", query):
+        return condition([name for name in named if name in columns.with_gaps], ["!="], "None")
     if not asked_for(query, "negation", "blank"):
         is_asked = is_alone and len(asked_for(query, "count", "filled")) == 2
         return condition(preferring(named, columns.with_gaps) * is_asked, ["!="], "None")
@@ -68,7 +70,7 @@ def table_filters(columns: Columns, links: Links, query: str, is_first: bool) ->
     elif not (excluded or asks_for("negation", f"the {' '.join(values)}")) and (
         rule := _on_absence(columns, filled or [*links.fields], query, not (values or conditions))
     ):
-        conditions[rule] = is_english(query) and "!=" not in rule and asks_for("count", query)
+        conditions[rule] = is_english(query) and asks_for("no blanks" if "!=" in rule else "count", query)
     needed = [one_name([value]) for value in kept if value in links.whole]
     offered = [one_name([value]) for value in kept] or _initials(columns, query)
     sure = [rule for rule, is_sure in conditions.items() if is_sure and is_first]
