@@ -62,7 +62,7 @@ def call(helper, arguments):
         (
             "Which town had the same grain as Ashby?",
             'having=["Ashby"], others=("Grain", "="), show="Town"',
-            'having=["Ashby"], show="Town"',
+            'having=["Ashby"], others=("Paid", "="), show="Town"',
         ),
     ],
 )
@@ -99,6 +99,7 @@ LOADS = pd.DataFrame(
             'where=[("Shift", "=", None)], count_by="Shift"',
             "2 different",
         ),
+        ("Which time saw the most rye?", 'highest="Rye", show="Time"', 'count_by="Cart", show="Time"', "Time: 9:45"),
         ("How many had no rye?", 'where=[("Rye", "=", 0)]', 'total="Rye"', "1 row"),
         (
             "For how many do we not know if it was Early or Late?",
@@ -215,3 +216,14 @@ def test_a_hyphen_is_not_a_minus(query):
 
 def test_a_stop_word_in_its_ordinary_use_is_no_value():
     assert allows(ORDERS, "Which town has no Rye?", call("find_rows", 'having=["Rye"], show="Town"'))
+
+
+def test_a_count_of_subclasses_is_a_number():
+    query, ontology = (
+        "Count the subclasses of Telescope.",
+        Path(__file__).parents[1] / "logs/examples/inputs/observatory.ttl",
+    )
+    script = scripted(cell('print(subclasses(context, "Telescope"))'), "FINAL(2)")
+    run = RLM(script, limits=Limits(max_iters=2)).run(query, ontology)
+    del run.iterations[1:]
+    assert [allows(ontology, query, f"FINAL({answer})", run) for answer in ("2", "Reflector")] == [True, False]

@@ -26,7 +26,8 @@ def _step(columns: Columns, links: Links, query: str) -> str:
     if has_start and asked_for(query, "same", "than"):
         is_same = asks_for("same", query)
         signs = ["="] if is_same else [{"highest": ">", "lowest": "<"}[end] for end in directions(query)]
-        names = one_name(columns.repeating if is_same else columns.ordered)
+        named = [name for name in links.fields if name not in dict(links.values)]
+        names = one_name(preferring(named, columns.repeating if is_same else columns.ordered))
         return argument("others", names and f'"(" {names} ", " {one_name(signs)} ")"', needed=True)
     if has_start and (steps := asked_for(query, "next", "previous")):
         whole = {"next": "after", "previous": "before"}
@@ -49,8 +50,10 @@ def _named_by_noun(columns: Columns, query: str) -> list[Any]:
 
 
 def _ranking(columns: Columns, links: Links, query: str) -> str:
-    texts = [name for name in columns.repeating if name not in columns.amounts]
-    groups = argument("count_by", one_name(preferring(_named_by_noun(columns, query), texts)), needed=True)
+    # The groups are the answer, so they are of the column that is asked for.
+    asked = _named_by_noun(columns, query) or [name for name in columns.cells if name not in columns.amounts]
+    texts = [name for name in asked if name in columns.repeating]
+    groups = argument("count_by", one_name(texts), needed=True)
     rising = exactly(', lowest="rows"') if "lowest" in directions(query) else ""
     in_names = f"the {' '.join(map(str, columns.cells))}"
     summaries = [cue for cue in asked_for(query, "average", "total") if not asks_for(cue, in_names)]
