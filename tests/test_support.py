@@ -62,3 +62,9 @@ def test_an_old_log_replays_by_the_rules_that_it_ran_under(tmp_path):
     result = replay(run, TEXT)
     assert result.matches and result.run.metadata["strategy"]["name"] == "small"
     assert all(old.supported is None for old in load_runs(Path(__file__).parent / "data/format_1/finished"))
+
+
+@pytest.mark.parametrize(("code", "supported"), [("print(len(context))", True), ("tally('busiest')", False)])
+def test_a_value_from_a_logs_summary_is_a_guess_after_only_failures(code, supported):
+    log = "\n".join(f"09:{minute:02} 10.0.0.{minute % 2} /a/{minute} 200" for minute in range(75))
+    assert RLM(scripted(cell(code), "FINAL(38)")).run("How many hits had the busiest?", log).supported is supported

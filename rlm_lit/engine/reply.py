@@ -109,7 +109,8 @@ def _checked(state: RunState, final: Final, is_typed: bool) -> Answer:
     outputs = [block.result.stdout for block in cells_of([*request.earlier, state.run_so_far()])]
     materials = request.contents.materials
     fields = [line for log in filter(is_log, materials) for line in links_of(log, request.query).lines]
-    overview = "\n".join([*(material.shape for material in materials), *fields * state.settings.strategy.links])
+    fields *= state.settings.strategy.links and (any(outputs) or not outputs)  # after only failures, one is a guess
+    overview = "\n".join([*(material.shape for material in materials), *fields])
     supported = is_supported(final.text, request.query, outputs, overview) if is_typed else True
     has_material = materials or request.contents.tools
     return replace(request.requirements.check(final), supported=supported if has_material or supported else None)

@@ -60,7 +60,6 @@ def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str 
     outputs = [*outputs]
     printed = "\n".join(_evidence(output, answer) for output in outputs)
     overview *= all(output in printed for output in outputs)  # its sample values are from those same rows
-    overview *= bool(printed.strip()) or not outputs  # a model whose every look-up failed is guessing
     if _NOT_FOUND.search(answer) or re.fullmatch(r"(?i)\W*(none|nothing|n/a)?\W*", answer):
         return None
     if re.match(r"(?i)\W*(yes|no|true|false)\b(?! [a-z])", answer):

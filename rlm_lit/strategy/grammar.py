@@ -44,6 +44,9 @@ def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
     return _calls(["search_by_label"], STRING) | _calls(["describe_entity"], terms) | hierarchy
 
 # %% ../../nbs/api/strategy/grammar.ipynb #ca0075f0
+_A_NUMBER = '"FINAL(" [0-9] .*'
+
+
 def _answers(question: Question, run: Run) -> str:
     "A rule for the replies that end the run."
     last = [block for turn in run.iterations[-1:] for block in turn.code_blocks if block.code.startswith("found =")]
@@ -63,7 +66,7 @@ def _answers(question: Question, run: Run) -> str:
     cells = [block.result.stdout for turn in run.iterations[-1:] for block in turn.code_blocks]
     is_hierarchy = cells and re.match(r"[\d,]+ (subclass|superclass|instance)", cells[-1])
     if is_hierarchy and re.match(r"(?i)count|how many", query) and not question.finishing:
-        return '"FINAL(" [0-9] .*'
+        return _A_NUMBER
     if asks_for("yes or no", question.query) and not asks_for("choice", question.query):
         return '"FINAL(" ("Yes" | "No") .*' if is_english(question.query) and not question.finishing else '"FINAL(" .*'
     return f'"FINAL(" {other_than({"No)", "No,", "Yes)", "Yes,"})}'
@@ -88,4 +91,5 @@ def valid_moves(question: Question, run: Run, turns_left: int) -> str | None:
         ]
         cell = any_of(moves[name] for name in usable)
         return "root ::= " + any_of([*[f'"```repl\\n" {cell} "\\n```"'] * bool(cell), *[answer] * bool(blocks)])
-    return f'root ::= {answer} | "```repl\\n" {other_than(failed)}' if failed and other_than(failed) else None
+    is_held = (failed or answer == _A_NUMBER) and other_than(failed)
+    return f'root ::= {answer} | "```repl\\n" {other_than(failed)}' if is_held else None
