@@ -62,6 +62,11 @@ def call(helper, arguments):
         (
             "Which town had the same grain as Ashby?",
             'having=["Ashby"], others=("Grain", "="), show="Town"',
+            'having=["Ashby"], show="Town"',
+        ),
+        (
+            "Which town had the same grain as Ashby?",
+            'having=["Ashby"], others=("Grain", "="), show="Town"',
             'having=["Ashby"], others=("Paid", "="), show="Town"',
         ),
     ],

@@ -69,7 +69,8 @@ def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str 
     # These numbers describe the listing, and are no finding.
     shown = re.sub(r", the first \d+( \(the rest are \[\d+:\]\))?", "", f"{printed}\n{overview}")
     numbers = _numbers(answer) - _numbers(query) or _numbers(answer)
-    if not all(_is_among(number, _numbers(shown) | _spelt_numbers(shown)) for number in numbers):
+    shown_numbers = _numbers(shown) | _spelt_numbers(shown)
+    if not all(_is_among(number, shown_numbers) for number in numbers):
         return False
     said = {stem for stem in stems_of(answer) if not stem.isdigit()} - _FILLER
     own = said - set(stems_of(query)) or (set() if numbers else said)

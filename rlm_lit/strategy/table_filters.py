@@ -27,8 +27,8 @@ def _on_numbers(columns: Columns, links: Links, values: list[str], query: str) -
         names = preferring(links.fields, columns.holding(number) if signs == ["="] else columns.ordered)
         is_named = any(name in links.fields for name in names)
         is_stray = signs == ["="] and number not in query.replace(",", "") and (number == "1" or not is_named)
-        units = {name: unit for name, unit in columns.units.items() if unit}
-        if rule := converted_condition(units, signs, number, query) or condition(names, signs, number) * (not is_stray):
+        converted = converted_condition(columns.units, signs, number, query)
+        if rule := converted or condition(names, signs, number) * (not is_stray):
             conditions[rule] = "=" not in signs or len(number) > 3 or is_named
     return conditions
 

@@ -104,7 +104,8 @@ def table_moves(table: Any, links: Links, query: str, is_first: bool) -> dict[st
     "Rules for a call of `find_rows`, and for a line of pandas on a column that exists."
     columns = Columns(table, links)
     filters, step = table_filters(columns, links, query, is_first), _step(columns, links, query)
-    measure = _measure(columns, links, query, has_filter=any([*table_filters(columns, links, query, True), step]))
+    first_filters = filters if is_first else table_filters(columns, links, query, is_first=True)
+    measure = _measure(columns, links, query, has_filter=any([*first_filters, step]))
     is_number = asked_for(query, "difference", "average") or (asks_for("count", query) and "total=" in measure)
     shown = [] if is_number else _shown(columns, links, query, has_step=bool(step))
     show = argument("show", one_name(shown), needed=not asks_for("count", query))
