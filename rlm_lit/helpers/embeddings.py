@@ -14,36 +14,32 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from ..utils.cache import cache_folder
 from ..utils.console import say
+from ..utils.hub import small_model
 
 # %% ../../nbs/api/helpers/embeddings.ipynb #318ed87c
 MODEL, _WEIGHTS = "Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"
+_FILES = [_WEIGHTS, "config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"]
 _one_at_a_time = threading.Lock()
+
+
+def _load(folder: Path) -> Any:
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    TextEmbedding.add_custom_model(MODEL, PoolingType.MEAN, True, ModelSource(hf=MODEL), 384, _WEIGHTS)
+    model: Any = TextEmbedding(MODEL, specific_model_path=str(folder), threads=1)  # we run one text on each core
+    model.model.tokenizer.enable_padding()  # not to a fixed length, or a label would take as long as a passage
+    return model
 
 
 @cache
 def _model() -> Any:
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-    from huggingface_hub.utils.tqdm import disable_progress_bars
-
-    try:
-        if not (is_here := isinstance(try_to_load_from_cache(MODEL, _WEIGHTS), str)):
-            say(f"Downloading {MODEL} from Hugging Face for search by meaning: 24 MB, on first use only.")
-        with disable_progress_bars():
-            folder = snapshot_download(MODEL, allow_patterns=["*.json", _WEIGHTS], local_files_only=is_here)
-        from fastembed import TextEmbedding
-        from fastembed.common.model_description import ModelSource, PoolingType
-
-        TextEmbedding.add_custom_model(MODEL, PoolingType.MEAN, True, ModelSource(hf=MODEL), 384, _WEIGHTS)
-        model: Any = TextEmbedding(MODEL, specific_model_path=folder, threads=1)  # we run one text on each core
-    except Exception as error:  # the Hub's client and ONNX Runtime each have errors of their own
-        say(f"Search by meaning is off: {MODEL} could not be loaded ({type(error).__name__}). Word search works.")
-        return None
-    model.model.tokenizer.enable_padding()  # not to a fixed length, or a label would take as long as a passage
-    return model
+    return small_model(MODEL, _FILES, 24, "Search by meaning", _load)
 
 # %% ../../nbs/api/helpers/embeddings.ipynb #9390d9c1
 def _vectors(model: Any, texts: Sequence[str]) -> dict[str, bytes]:

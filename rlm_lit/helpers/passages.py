@@ -93,10 +93,11 @@ def near_passages(text: str, phrase: str, by_line: bool = False) -> tuple[list[t
         passages = [match.span() for match in islice(re.finditer(_LINE if by_line else _PASSAGE, text), 10_000)]
     else:
         passages = [(max(start - 100, 0), end + 100) for start, end in by_words]
-    if (scores := meaning.scores_of(phrase, [" ".join(text[start:end].split()) for start, end in passages])) is None:
+    texts = [" ".join(text[start:end].split()) for start, end in passages]
+    if (scores := meaning.scores_of(phrase, texts)) is None:
         return by_words[:3], False
     is_prose = is_whole and not by_line
     shares = _word_shares(text, phrase, passages, spread=0.8 * is_prose)
     near = [at for at, score in enumerate(scores) if score >= 0.3 or shares[at]]
-    best = sorted(near, key=lambda at: -scores[at] - shares[at])
-    return [passages[at] for at in best[: 10 if is_prose else 3]], True
+    best = meaning.reranked(phrase, [texts[at] for at in near], [scores[at] + shares[at] for at in near])
+    return [passages[near[at]] for at in best[: 10 if is_prose else 3]], True

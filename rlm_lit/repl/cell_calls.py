@@ -17,6 +17,7 @@ from typing import Any, cast
 from ..errors import ErrorKind, InputError, LimitError, RLMError
 from ..helpers import meaning
 from ..helpers.embeddings import similarities
+from ..helpers.reranker import relevances
 from ..records import REPLResult, SubCall, ToolCall
 from .call_runner import CallRunner, CellHooks, Job
 from .process import WorkerProcess
@@ -82,8 +83,9 @@ class CellCalls:
 
     def accept(self, number: int, request: dict[str, Any]) -> None:
         "Start a request, or refuse it."
-        if request["kind"] == "similarities":
-            return self._rank(number, str(request["query"]), [*map(str, request["texts"][: meaning.MOST_TEXTS])])
+        if scorer := {"similarities": similarities, "relevances": relevances}.get(request["kind"]):
+            texts = [*map(str, request["texts"][: meaning.MOST_TEXTS])]
+            return self._rank(number, scorer, str(request["query"]), texts)
         calls = self.runner.read(request, self.hooks)
         try:
             if request["kind"] == "tool" and len(self.tool_calls) >= MOST_TOOL_CALLS:
@@ -105,13 +107,13 @@ class CellCalls:
         "Is the cell waiting for our work, so that its clock should stand still?"
         return bool(self.pending) or any(not ranking.done() for ranking in self.rankings[:_FREE_RANKINGS])
 
-    def _rank(self, number: int, query: str, texts: list[str]) -> None:
+    def _rank(self, number: int, scorer: meaning.Scorer, query: str, texts: list[str]) -> None:
         "Search by meaning. It is free and repeatable, so it is not recorded."
 
         def answer() -> None:
             scores = None
             try:
-                scores = similarities(query, texts)
+                scores = scorer(query, texts)
             finally:
                 self.process.post("answer", number, pickle.dumps([scores]))
 

@@ -86,6 +86,7 @@ class Worker:
         context, helpers = values.pop("context"), values.pop("the helpers")
         self.requests = requests = Requests(lambda request: self.link.ask(request), context)
         meaning.scorer = lambda query, texts: self.link.ask({"kind": "similarities", "query": query, "texts": texts})[0]
+        meaning.reranker = lambda query, texts: self.link.ask({"kind": "relevances", "query": query, "texts": texts})[0]
         reserved = {
             "context": context,
             **requests.functions(),
