@@ -3,10 +3,11 @@
 import pandas as pd
 import pytest
 
-from rlm_lit import REPL
+from rlm_lit import REPL, InputError
 from rlm_lit.helpers import meaning
 from rlm_lit.helpers.embeddings import similarities
 from rlm_lit.helpers.ontology import load_ontology, search_by_label
+from rlm_lit.helpers.reranker import relevances
 from rlm_lit.helpers.text import search
 from rlm_lit.material import load_material
 from rlm_lit.material.links import links_of
@@ -60,6 +61,29 @@ def test_one_shared_word_does_not_outrank_the_meaning_of_a_sentence(model, tmp_p
     people = load_ontology(tmp_path / "people.ttl")
     assert search_by_label(people, "the field for someone's husband or wife")[0].label == "marriedTo"
     assert search_by_label(people, "deep mountain lake")[0].label == "MountainLake"
+
+
+def test_terms_are_compared_in_the_preferred_language(monkeypatch, tmp_path):
+    labels = '"dæmning"@da, "weir"@en, "presa"@es; rdfs:comment "En lav mur."@da, "A low dam."@en, "Un muro."@es'
+    (tmp_path / "river.ttl").write_text(
+        f"@prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . {PEOPLE} :W1 a owl:Class; rdfs:label {labels} ."
+    )
+    compared = []
+    monkeypatch.setattr(meaning, "scorer", lambda query, texts: compared.extend(texts) or [0.5] * len(texts))
+    search_by_label(load_ontology(tmp_path / "river.ttl"), "barrier")
+    assert any(text.startswith("weir: a low dam") for text in compared) and "mur" not in str(compared)
+
+
+def test_a_search_can_keep_to_one_kind(people):
+    assert [term.label for term in search_by_label(people, "river born", kind="property")] == ["bornIn"]
+    with pytest.raises(InputError, match="Use one of: class"):
+        search_by_label(people, "river", kind="noun")
+
+
+@pytest.mark.embedded
+def test_the_reranker_puts_the_passage_that_answers_first(model):
+    scores = relevances("Who mended the wheel?", ["The wheel broke in March.", "The smith repaired the wheel."])
+    assert scores[1] > scores[0] + 2
 
 
 @pytest.mark.embedded

@@ -30,7 +30,7 @@ from .excerpt import Excerpt
 from .loading import as_ontology
 from .names import Grade, NameIndex, Score
 from .store import prefixes_for
-from .terms import entity, kind_of, name_of, phrases, texts
+from .terms import as_phrase, entity, kind_of, label_of, name_of, phrases, texts
 from rlm_lit.helpers.ontology.vocabulary import (
     BUILT_IN,
     EQUIVALENT_CLASS,
@@ -95,10 +95,14 @@ def _ranking(ont: Ontology, text: str) -> dict[str, Score]:
 class Hits(Listing[Entity]):
     "Search results, which print with their definitions."
 
+    are_candidates = False  # The first is not much likelier than the next, so each gets the same room
+
     def __repr__(self) -> str:
         self.noun, lines = "match", list[str]()
         for hit in self:
-            line = f"{hit!r} {clip(hit.definition, scaled(60 if lines else 300))}".rstrip()
+            line = (
+                f"{hit!r} {clip(hit.definition, scaled(120 if self.are_candidates else 60 if lines else 300))}".rstrip()
+            )
             if len("\n".join([*lines, line])) > min(scaled(850), scaled(960) - len(self.note)) and lines:
                 break
             lines.append(line)
@@ -106,75 +110,86 @@ class Hits(Listing[Entity]):
 
 # %% ../../../nbs/api/helpers/ontology/search.ipynb #dad9db69
 def _axioms(ont: Ontology, term: Entity) -> list[str]:
-    "For a class with no definition, what its axioms say that it is."
-    nodes = [] if term.definition else ont.objects(NamedNode(term.uri), EQUIVALENT_CLASS, SUBCLASS_OF)
-    return [f"{term.label} is: {clip_list(phrases(ont, nodes, short=True), 300)}."] if nodes else []
+    "For a class with no definition, what its axioms say that it is, and which classes have it."
+    if term.definition or not (nodes := ont.objects(node := NamedNode(term.uri), EQUIVALENT_CLASS, SUBCLASS_OF)):
+        return []
+    having = f"?holder rdfs:subClassOf [ owl:onProperty ?link ; owl:someValuesFrom {node} ] FILTER(isIRI(?holder))"
+    rows = ont.select(f"SELECT ?holder ?link {{ {having} }} ORDER BY ?holder LIMIT 20")
+    holders = [f"{label_of(ont, holder)} {as_phrase(ont, link)} {term.label}" for holder, link in rows]
+    said = f"{term.label} is: {clip_list(phrases(ont, nodes, short=True), 300)}."
+    return [said, *[f"Also: {clip_list(holders, 200)}."] * (bool(holders) and not printing.plain)]
 
 
 @lru_cache(2)
 def _descriptions(ont: Ontology) -> list[tuple[str, str]]:
-    "IRIs, each with a text to embed."
-    labels, local_names = ont.names.names[:2]
-    names = dict(zip([*local_names.iris, *labels.iris[::-1]], [*local_names.texts, *labels.texts[::-1]], strict=False))
-    definitions = dict(zip(ont.names.definitions.iris[::-1], ont.names.definitions.texts[::-1], strict=False))
-    kinds = {iri: kind_of(ont, NamedNode(iri)) for iri in sorted(names)[:50_000] if not iri.startswith(BUILT_IN)}
+    "IRIs, each with a text to embed, in the ontology's preferred language."
+    iris = sorted({*ont.names.names[0].iris, *ont.names.names[1].iris})[:50_000]
+    kinds = {iri: kind_of(ont, NamedNode(iri)) for iri in iris if not iri.startswith(BUILT_IN)}
     left_out = ("resource", "individual") if len(kinds) > 5000 else ("resource",)  # or there are too many to wait for
-    described = [
-        (iri, names[iri]) for iri, kind in kinds.items() if kind not in left_out and iri not in ont.names.deprecated
-    ]
+    terms = [entity(ont, NamedNode(iri)) for iri, kind in kinds.items() if kind not in left_out]
+    names = {term: fold(term.label) for term in terms if not term.deprecated}
+    described = [(term.uri, f"{name}: {fold(term.definition)[:120]}".rstrip(": ")) for term, name in names.items()]
     # A property's name is often a verb, which lies nearer to the matching noun in a phrase like this.
-    verbs = [(iri, f"someone who {name}") for iri, name in described if kinds[iri].endswith("property")]
-    return [
-        (iri, f"{name}: {definitions[iri][:120]}" if iri in definitions else name) for iri, name in described
-    ] + verbs
+    return described + [(term.uri, f"someone who {name}") for term, name in names.items() if "property" in term.kind]
 
 
-def _by_meaning(ont: Ontology, text: str) -> list[Entity] | None:
+def _by_meaning(ont: Ontology, text: str, kind: str) -> list[Entity] | None:
     "The terms that come nearest to `text`, or None if that cannot be told."
     if len(ont.names.definitions.iris) > meaning.MOST_TEXTS or meaning.nearest(text, [text]) is None:
         return None
     described = _descriptions(ont)
-    near = meaning.nearest(
-        text, [description for _, description in described], least=0.35 if len(text.split()) < 4 else 0.2, most=16
-    )
-    return (
-        None
-        if near is None
-        else [entity(ont, NamedNode(iri)) for iri in dict.fromkeys(described[at][0] for at in near)]
-    )
+    if (scores := meaning.scores_of(text, [description for _, description in described])) is None:
+        return None
+    least, near = 0.35 if len(text.split()) < 4 else 0.2, dict[Entity, float]()
+    for at in heapq.nlargest(80, (at for at, score in enumerate(scores) if score >= least), key=scores.__getitem__):
+        near.setdefault(entity(ont, NamedNode(described[at][0])), scores[at])
+    terms = [term for term in near if kind in term.kind][:40]
+    # Only these few are worth embedding with more of their definitions.
+    fuller = meaning.scores_of(text, [f"{fold(term.label)}: {term.definition[:300]}" for term in terms]) or ()
+    gains = dict(zip(terms, fuller, strict=False))
+    return sorted(terms, key=lambda term: -near[term] - gains.get(term, 0))[:16]
 
 
-def _best(ont: Ontology, text: str, limit: int) -> tuple[list[Entity], Mapping[str, Score]]:
+def _best(ont: Ontology, text: str, limit: int, kind: str = "") -> tuple[list[Entity], Mapping[str, Score]]:
     "The first `limit` hits, and the scores of all."
     node, deprecated = term_by_id(ont, text), ont.names.deprecated
     scores = {node.value: (Grade.EXACT,)} if node else _ranking(ont, text)
+    scores = {iri: score for iri, score in scores.items() if not kind or kind in kind_of(ont, NamedNode(iri))}
     best = heapq.nsmallest(limit, scores, key=lambda iri: (iri in deprecated, scores[iri], iri))
     return [entity(ont, NamedNode(iri)) for iri in best], scores
+
+
+_KINDS = ("class", "property", "object property", "datatype property", "annotation property", "individual", "concept")
 
 
 def search_by_label(
     ont: Ontology | Endpoint,  # An ontology, an endpoint or an rdflib graph
     text: str,  # Words to look for, or a CURIE or IRI
     limit: int = 10,  # The most terms to return
+    kind: str = "",  # Only those of this kind, such as "class" or "property"
 ) -> Hits:
     "Find terms by label, synonym or definition, best first; each has .uri, .label, .definition."
     if isinstance(ont, Endpoint):
         excerpt = Excerpt(ont).search(text.label if isinstance(text, Entity) else str(text).strip())
-        found = search_by_label(excerpt.ontology(), text, limit)
+        found = search_by_label(excerpt.ontology(), text, limit, kind)
         found.note = " ".join(filter(None, [found.note, *dict.fromkeys(excerpt.notes)]))
         return found
     ont, text = as_ontology(ont), text.label if isinstance(text, Entity) else str(text).strip()
     if not isinstance(limit, int) or limit < 1:
         raise InputError(f"limit is {limit!r}. Give a whole number from 1 up.")
-    hits, scores = _best(ont, text, limit)
+    if not isinstance(kind, str) or not any(kind in known for known in _KINDS):
+        raise InputError(f"kind is {kind!r}. Use one of: {', '.join(_KINDS)}.")
+    hits, scores = _best(ont, text, limit, kind)
     enough = Grade.DEFINITION if len(text.split()) > 3 else Grade.EXACT
     is_found, is_code = hits and scores[hits[0].uri][0] <= enough, re.search(r"[:_]\d|^[\W\d]*$", text)
-    near = [] if is_found or is_code or printing.plain else _by_meaning(ont, text)
+    near = [] if is_found or is_code or printing.plain else _by_meaning(ont, text, kind)
     if others := [term for term in near or () if term.uri not in scores or scores[term.uri][0] > Grade.WORDS][:8]:
         is_partial = hits and scores[hits[0].uri][0] == Grade.PARTIAL  # a shared word says less than the meaning of all
         hits = [*dict.fromkeys([*others[: 4 if is_partial else 0], *meaning.fuse(hits, others)])][:limit]
         notes = ["No term has that name. These are near in words or meaning.", *_axioms(ont, hits[0])]
-        return Hits(hits, note=" ".join(notes))
+        found = Hits(hits, note=" ".join(notes))
+        found.are_candidates = len(text.split()) > 3
+        return found
     if not hits:
         return Hits(note="Try one shorter or more general word." + f" {meaning.WORDS_ONLY}" * (near is None))
     grade, shown = scores[hits[0].uri][0], {hit.uri for hit in hits}
