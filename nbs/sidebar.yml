@@ -162,6 +162,7 @@ website:
         href: api/engine/index.ipynb
         contents:
         - api/engine/loop.ipynb
+        - api/engine/omissions.ipynb
         - api/engine/reply.ipynb
         - api/engine/request.ipynb
         - api/engine/requirements.ipynb
@@ -183,6 +184,8 @@ website:
       - section: helpers
         contents:
         - api/helpers/classify.ipynb
+        - api/helpers/conditions.ipynb
+        - api/helpers/dates.ipynb
         - api/helpers/embeddings.ipynb
         - api/helpers/hits.ipynb
         - api/helpers/meaning.ipynb
@@ -190,6 +193,7 @@ website:
         - api/helpers/numbers.ipynb
         - api/helpers/passages.ipynb
         - api/helpers/picture.ipynb
+        - api/helpers/reranker.ipynb
         - api/helpers/table_hints.ipynb
         - api/helpers/tables.ipynb
         - api/helpers/tally.ipynb
@@ -239,6 +243,7 @@ website:
         - api/material/fingerprint.ipynb
         - api/material/links.ipynb
         - api/material/overviews.ipynb
+        - api/material/table_values.ipynb
       - section: models
         contents:
         - api/models/choose.ipynb
@@ -254,6 +259,7 @@ website:
         - api/models/weights.ipynb
       - section: readers
         contents:
+        - api/readers/access_log.ipynb
         - api/readers/columns.ipynb
         - api/readers/folder.ipynb
         - api/readers/json.ipynb
@@ -301,6 +307,7 @@ website:
         - api/strategy/record.ipynb
         - api/strategy/released.ipynb
         - api/strategy/table_columns.ipynb
+        - api/strategy/table_conditions.ipynb
         - api/strategy/table_filters.ipynb
         - api/strategy/table_moves.ipynb
         - api/strategy/units.ipynb
@@ -310,6 +317,7 @@ website:
         - api/utils/cache.ipynb
         - api/utils/code_hash.ipynb
         - api/utils/console.ipynb
+        - api/utils/hub.ipynb
         - api/utils/imports.ipynb
         - api/utils/keys.ipynb
         - api/utils/output_types.ipynb

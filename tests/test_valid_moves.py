@@ -144,6 +144,52 @@ def test_the_allowed_call_gives_the_right_figure(query, right, wrong, printed):
     assert printed in repr(eval(f"find_rows(LOADS, {right})"))
 
 
+RACES = pd.DataFrame(
+    {
+        "Date": ["June 5, 2021", "May 9, 2020", "May 2, 2019", "April 7, 2019", "March 1, 2018"],
+        "Boat": ["Last Chance", "Heron", "Otter", "Heron", "Heron"],
+        "Rival": ["Northby", "at Northby", "Low Mill", "Eastwick Rovers", "Ashby"],
+        "Result": ["W 3–1", "L 0–2", "W 2–1", "W 4–0", "L 1–2"],
+        "Place": ["2nd", "7th", "1st", "3rd", "9th"],
+        "Time": ["4:05", "3:58", "3:40", "4:30", "5:01"],
+        "Gold": [3, 1, 7, 2, 0],
+        "Silver": [1, 4, 2, 2, 5],
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "printed"),
+    [
+        ("How many times did we race Northby?", 'having=["Northby"]', "2 rows"),
+        ("how many races were lost?", 'having=["L"]', "2 rows"),
+        ("How many times did we finish in the top 3?", 'where=[("Place", "<=", 3)]', "3 rows"),
+        ("How many races were there from 2019-2020?", 'where=[("Date", ">=", 2019), ("Date", "<=", 2020)]', "3 rows"),
+        ("How many races were in May?", 'having=["May"]', "2 rows"),
+        ("How many took less than 4 minutes?", 'where=[("Time", "<", 240)]', "2 rows"),
+        ("Which boat had the best place?", 'lowest="Place", show="Boat"', "Boat: Otter"),
+        ("Which rival came first?", 'lowest="Date", show="Rival"', "Rival: Ashby"),
+        ("Which rival came after Low Mill?", 'having=["Low Mill"], position="previous", show="Rival"', "at Northby"),
+        ("What place did Last Chance take?", 'having=["Last Chance"], show="Place"', "Place: 2nd"),
+        ("Which boat had the second most gold?", 'highest="Gold", rank=2, show="Boat"', "Boat: Last Chance"),
+        ("Who had more gold, Otter or Heron?", 'having=["Otter", "Heron"], highest="Gold", show="Boat"', "Boat: Otter"),
+        (
+            "How many more gold than silver did Otter get?",
+            'having=["Otter"], difference=("Gold", "Silver")',
+            "Difference of Gold and Silver: 5",
+        ),
+        (
+            "How many more races did Heron row than Otter?",
+            'having=["Heron", "Otter"], count_by="Boat", difference="rows"',
+            "Difference of rows: 2",
+        ),
+    ],
+)
+def test_dates_places_results_and_differences(query, right, printed):
+    assert allows(RACES, query, call("find_rows", right))
+    assert printed in repr(eval(f"find_rows(RACES, {right})"))
+
+
 def test_one_as_a_pronoun_is_no_number():
     query, arguments = "Who was the buyer of the heaviest one?", 'highest="Mass (g)", show="Buyer"'
     assert allows(LOADS, query, call("find_rows", arguments))

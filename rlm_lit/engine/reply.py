@@ -10,10 +10,11 @@ import ast
 import re
 from dataclasses import replace
 
+from .omissions import omission
 from .run_state import RunState
 from .support import is_supported
 from ..errors import LimitError, RLMError
-from ..material.links import is_log, links_of
+from ..material.links import is_log, links_of, table_of
 from ..protocol import TextFinal, is_written_answer, parse_reply, statements
 from ..records import CodeBlock, REPLResult, RLMIteration
 from ..repl.kernel import Final
@@ -112,6 +113,10 @@ def _checked(state: RunState, final: Final, is_typed: bool) -> Answer:
     fields *= state.settings.strategy.links and (any(outputs) or not outputs)  # after only failures, one is a guess
     overview = "\n".join([*(material.shape for material in materials), *fields])
     supported = is_supported(final.text, request.query, outputs, overview) if is_typed else True
+    cells = [block.code for block in cells_of([state.run_so_far()])]
+    tables = [material for material in materials if table_of(material) is not None] if supported and is_typed else []
+    if len(tables) == 1 and omission(request.query, links_of(tables[0], request.query), cells):
+        supported = False
     has_material = materials or request.contents.tools
     return replace(request.requirements.check(final), supported=supported if has_material or supported else None)
 

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable
 
 from ..helpers.mentions import stems_of
+from ..helpers.numbers import NUMBER_WORDS
 
 # %% ../../nbs/api/engine/support.ipynb #f86f40c2
 _NOT_FOUND = re.compile(
@@ -25,16 +26,10 @@ def _numbers(text: str) -> set[str]:
     return {number.replace(",", "") for number in re.findall(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?", text)}
 
 
-_ONES = "one two three four five six seven eight nine".split()  # noqa: SIM905
-_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()  # noqa: SIM905
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
-_UNDER_100 = [*_ONES, *_TEENS, *(f"{tens}-{ones}".strip("-") for tens in _TENS for ones in ["", *_ONES])]
-
-
 def _spelt_numbers(text: str) -> set[str]:
     "Those from 2 to 99. 'One' is too often a pronoun."
     words = set(re.findall(r"[a-z]+(?:-[a-z]+)?", text.lower()))
-    return {str(number) for number, word in enumerate(_UNDER_100, 1) if word in words and number > 1}
+    return {str(number) for number, word in enumerate(NUMBER_WORDS) if word in words and number > 1}
 
 
 def _is_among(number: str, shown: set[str]) -> bool:
@@ -50,8 +45,10 @@ def _evidence(output: str, answer: str) -> str:
     lines, said = output[listing.end() :].splitlines(), set(stems_of(answer))
     count = int(listing[2] or listing[1].replace(",", ""))
     rows, notes = lines[:count], lines[count:]
-    used = [row for row in rows if said & set(stems_of(row))]
-    is_pick = len(rows) == count and len(used) <= count / 2 and len(set(used)) < len(set(rows)) and "," not in answer
+    whole = [row for row in rows if said <= set(stems_of(row))]
+    used = whole or [row for row in rows if said & set(stems_of(row))]
+    is_one = len(rows) == count and (whole or "," not in answer)
+    is_pick = is_one and len(used) <= count / 2 and len(set(used)) < len(set(rows))
     return "\n".join([listing[0], *notes]) if is_pick else output
 
 

@@ -23,6 +23,7 @@ from ..helpers.text import chunks, search
 from . import overviews
 from .core import Helpers, Material
 from .fingerprint import json_sha256, measure, object_sha256
+from ..readers.access_log import access_log_table, is_access_log
 from ..readers.documents import Documents
 from ..readers.folder import PACKED_TABLE_SUFFIXES, find_files, read_files
 from ..readers.json import JSON_SUFFIXES, read_json
@@ -77,6 +78,8 @@ def _read_paths(paths: list[Path], source: str) -> object:
 # %% ../../nbs/api/material/load.ipynb #f545db7c
 _FOR_TABLES, _FOR_LINES = (find_rows, as_numbers, estimate_count), (search, tally, classify, chunks, estimate_count)
 
+_LONGEST_ACCESS_LOG = 20_000_000  # characters, of one that is read as a table
+
 
 def _text_material(text: str | TextFile, room: int) -> Material:
     length, lines, sha256 = measure(text)
@@ -91,6 +94,9 @@ def _text_material(text: str | TextFile, room: int) -> Material:
     if isinstance(text, TextFile):
         text = replace(text, length=length)
     head = next(pieces_of(text), "")
+    if length <= _LONGEST_ACCESS_LOG and is_access_log(overviews.first_lines(head)):
+        shape = overviews.access_log_shape(access_log_table("".join(pieces_of(text))), head, room)
+        return Material(text, "text", length, sha256, None, shape, (find_rows, *_FOR_LINES), (classify, estimate_count))
     advanced = (estimate_count,) if are_records(overviews.first_lines(head)) else (tally, classify, estimate_count)
     return Material(
         text, "text", length, sha256, None, overviews.text_shape(head, length, lines, room), _FOR_LINES, advanced

@@ -4,13 +4,14 @@
 
 # %% auto #0
 __all__ = ['asks_for', 'asked_for', 'directions', 'asked_noun', 'term_described', 'asks_kinds_of', 'is_english', 'is_excluded',
-           'word_after', 'numbers_in']
+           'words_around', 'signs_of', 'numbers_in', 'rank_in']
 
 # %% ../../nbs/api/strategy/cues.ipynb #43397ec3
 import re
 from itertools import takewhile
 
 from ..helpers.mentions import STOP_WORDS, stems_of
+from ..helpers.numbers import NUMBER_WORDS
 
 # %% ../../nbs/api/strategy/cues.ipynb #6969fc7d
 _CUES = {
@@ -18,9 +19,13 @@ _CUES = {
     r"|best|worst|max\w*|minim\w+|top \w+ by|than any",
     "comparison": r"(more|less|fewer|\w{3,}er)(?=.* or )|(first|last) in|top|larger|smaller|higher|lower",
     "frequency": r"(?<!at )(most|least)|fewest|often|common\w*|frequent\w*|popular|twice"
-    r"|different|distinct|unique|each|per|every|than any",
+    r"|busiest|quietest|different|distinct|unique|each|per|every|than any",
+    "often": r"often|common\w*|frequent\w*|popular|busiest|quietest|(most|least|fewest) times|than any"
+    r"|(most|least)(?=\W*$)",
+    "quantity": r"more|less|fewer|top",
     "each": r"each|per|every",
-    "total": r"(total|sum|combined|altogether)(?! (number|amount) of| of how many)",
+    "total": r"(total|sum|combined|altogether|overall|add(ing|ed) up)"
+    r"(?! (number|amount) of| of how many)",
     "average": r"average|mean|typical\w*",
     "negation": r"(no|not)(?! (more|less|exceed\w*))|none|never|without|except|lack\w*|missing|\w+n't",
     "blank": r"unknown|blank|empty|unrecorded",
@@ -32,19 +37,27 @@ _CUES = {
     "next": r"next|after|follow(ing|s|ed)|succeeded|below|under",
     "previous": r"previous\w*|before|preced\w+|prior|above",
     "low": r"last in|(?<!at )least|fewest|lowest|smallest|shortest|lightest|cheapest|minim\w+"
-    r"|less|fewer|lower|smaller|shorter",
+    r"|quietest|rarest|less|fewer|lower|smaller|shorter",
     "high": r"(?<!at )most(?! recent)|highest|largest|biggest|longest|tallest|heaviest|greatest|max\w*"
-    r"|more|higher|larger|longer|taller",
+    r"|busiest|more|higher|larger|longer|taller|bigger|heavier",
+    "early": r"earli(er|est)|old(er|est)",
+    "late": r"late(r|st)|new(er|est)|young(er|est)|most recent",
+    "best": r"best|better|top",
+    "worst": r"wors[et]",
+    "listed": r"list\w*|chart|table|rows?|top|bottom|above|below|under",
     "same": r"same|equal(?! to (?!that|those))|tied?|as (many|much) \w+ as",
     "than": r"than(?<!other than)(?! \W?\d| any)|outnumber\w*",
     "choice": r"or(?! (more|less|fewer|above|below|over|under|later|earlier|\w+er\b))",
-    "difference": r"difference|how (many|much) (\w+ )?(more|less|fewer)|how much \w{3,}er"
+    "difference": r"difference|how (many|much) (\w+ )?(more|less|fewer)(?! than \W?\d)|how much \w{3,}er"
+    r"|how many \w+ (heavi|light|long|short|tall|high|low|bigg|small|larg|old|young|fast|slow)er(?! than \W?\d)"
     r"|how (long|many \w+) (\w+ )*(between|first (\w+ )*last)",
     "different": r"different|distinct|unique|(kinds|types|sorts) of",
     "term": r"^(?!.*\b(parent|domain|range|inverse|super|sub[cp-]|defin))(.*\b)?"
-    r"((property|field|class|term|word) (for|says|gives|tells( me| us| you)?|holds|records|means|is for|is about)"
+    r"((property|field|class|term|word|(kind|type|sort) of \w+)( that| which| would)?"
+    r" (for|says?|gives?|tells?( me| us| you)?|holds|records|means|is for|is about|is used (for|to)|describes"
+    r"|links|connects|relates|points)"
     r"|(do|can|should|would) I (say|use|put|mark|record|state|call)|do (you|they) call)",
-    "count": r"how (many|often)|number of|count",
+    "count": r"how (many|often)|(?<!st )number of|amount of times|count",
     "yes or no": r"^(is|are|was|were|do|does|did|has|have|had)",
 }
 
@@ -92,7 +105,7 @@ def asks_kinds_of(name: str, query: str) -> bool:
 
 def is_english(query: str) -> bool:
     "Does `query` have one of the commonest English words?"
-    common = "the|of|is|are|was|what|which|who|how|when|where|list|with|and|by|for|does|did|that"
+    common = "the|of|is|are|was|what|which|who|how|when|where|list|with|and|by|for|does|did|that|from|only"
     return bool(re.search(rf"(?i)\b({common})\b", query))
 
 
@@ -103,35 +116,65 @@ def is_excluded(value: str, query: str) -> bool:
     return bool(re.search(rf"(?i)\b({before})\W+(\w+\W+){{0,3}}{first_word}", query))
 
 # %% ../../nbs/api/strategy/cues.ipynb #24c4d3c6
-_SPELT = "zero one two three four five six seven eight nine ten".split()  # noqa: SIM905
-_NUMBER = rf"(?i)(?:(?<![^\s(=<>])-|(?<![\d.:/-]))(0|[1-9]\d*(,\d{{3}})*)(\.\d+)?(?![:/-]?\d)|\b({'|'.join(_SPELT)})\b"
+_SPELT = "|".join(NUMBER_WORDS[:11])
+_ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
+_NUMBER = (
+    r"(?i)(?:(?<![^\s(=<>])-|(?<![\d.:/-])(?<![a-z]{2}))(0|[1-9]\d*(,\d{3})*)(\.\d+)?(?![:/-]?\d)"
+    rf"|(?<!which )(?<!what )\b({_SPELT})\b|\b({'|'.join(_ORDINALS)})(?= (place|position)\b(?! listed))"
+)
 _SIGNS = {
-    "<=": r"(at most|up to|no more than) \W?#|not exceed[^\d]*#|# \w* ?(or (less|fewer|under|earlier)|at most)",
-    ">=": r"(at least|since|no less than) \W?#|# \w* ?(or (more|over|above|later)|at least)",
-    "<": r"((less|fewer|lower|smaller|shorter|lighter|cheaper|earlier)[\w ]* than|under|below|before|prior to) \W?#",
-    ">": r"(than|over|above|after|exceed\w*) \W?#",
+    "<=": r"(at most|up to|no more than|top|<=) \W?#|not exceed[^\d]*#|# \w* ?(or (less|fewer|under|earlier)|at most)"
+    r"|(between \W?\d\S*( \w+)? and|from \W?\d\S*( \w+)? (to|through|until)) \W?#",
+    ">=": r"(at least|since|no less than|>=) \W?#|# \w* ?(or (more|over|above|later)|at least)"
+    r"|between \W?#\S*( \w+)? and \W?\d|from \W?#\S*( \w+)? (to|through|until) \W?\d",
+    "<": r"((less|fewer|lower|smaller|shorter|lighter|cheaper|earlier|younger)[\w ]* than|under|below|before|prior to"
+    r"|<) ?(the year )?\W?#",
+    ">": r"(than|over|above|after|exceed\w*|>) ?(the year )?\W?#",
 }
 
 
 def _in_digits(match: re.Match[str]) -> str:
-    return str(_SPELT.index(match[0].lower())) if match[4] else match[0].replace(",", "")
+    if match[5]:
+        return str(_ORDINALS.index(match[5].lower()) + 1)
+    return str(NUMBER_WORDS.index(match[0].lower())) if match[4] else match[0].replace(",", "")
 
 
-def word_after(number: str, query: str) -> str:
-    "The word that follows `number` in `query`, where it may be spelt out."
-    ends = (match.end() for match in re.finditer(_NUMBER, query.replace("−", "-")) if _in_digits(match) == number)
-    return str(re.findall(r"^[ -]?([^\W\d]*)", query[next(ends, len(query)) :])[0])
+def words_around(number: str, query: str) -> tuple[str, str]:
+    "The words before and after `number` in `query`, where it may be spelt out."
+    spans = (match.span() for match in re.finditer(_NUMBER, query.replace("−", "-")) if _in_digits(match) == number)
+    start, end = next(spans, (0, len(query)))
+    return re.findall(r"([^\W\d]*)[ #]*$", query[:start])[0], re.findall(
+        r"^(?:st|nd|rd|th)?[ -]?([^\W\d]*)", query[end:]
+    )[0]
+
+
+def signs_of(query: str, start: int, end: int) -> list[str]:
+    "The sign that the words around this span of `query` compare it by, if they do."
+    marked = f"{query[:start]}#{query[end:]}".lower()
+    marked = re.sub("between|from", "", marked) if asks_for("difference", query) else marked
+    return [sign for sign, pattern in _SIGNS.items() if re.search(pattern, marked)][:1]
 
 
 def numbers_in(query: str) -> list[tuple[str, list[str]]]:
     "Each number of `query`, with the signs that it may be compared by."
+    query = re.sub(r"(?i)\b(?:from|between|in(?: \w+)?) (\d+)[-–](\d+)\b(?!-)", _as_range, query.replace("−", "-"))
     found = []
-    for match in re.finditer(_NUMBER, query.replace("−", "-")):
-        number = _in_digits(match)
-        marked = f"{query[: match.start()]}#{query[match.end() :]}".lower()
-        said = [sign for sign, pattern in _SIGNS.items() if re.search(pattern, marked)][:1]
+    for match in re.finditer(_NUMBER, query):
+        number, said = _in_digits(match), signs_of(query, *match.span())
         if not said and re.match(r"(?i)\d{3}0['’]?s\b", query[match.start() :]):  # a decade
             found += [(number, [">="]), (str(int(number) + 10), ["<"])]
-            continue
-        found.append((number, said or ["=", *(_SIGNS if re.search(r"(?i)between|from|[<>]", query) else ())]))
+        else:
+            found.append((number, said or ["=", *([] if is_english(query) else _SIGNS)]))
     return found
+
+
+def _as_range(match: re.Match[str]) -> str:
+    return f"from {match[1]} to {match[2]}" if int(match[1]) < int(match[2]) else match[0]
+
+
+def rank_in(query: str) -> int:
+    "2 for 'the second largest', and 1 for 'the largest'."
+    found = re.search(
+        rf"(?i)\b({'|'.join(_ORDINALS)}|\d(?=nd|rd|th))\w*[ -](\w{{3,}}est|most|least|best|worst)\b", query
+    )
+    return 1 if not found else int(found[1]) if found[1].isdigit() else _ORDINALS.index(found[1].lower()) + 1

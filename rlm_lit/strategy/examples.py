@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from ..helpers.tally import tally
 from ..material import Material
-from ..material.links import graph_of_instances, is_log, link_lines
+from ..material.links import graph_of_instances, is_log, link_lines, table_of
 from ..protocol import parse_reply
 from ..records import Message
 from .inputs import Question
@@ -73,15 +73,16 @@ _TEXT = [
     ),
     Example(
         "After the flood, who fixed the broken wheel?",
-        'print(search("flood fixed broken wheel"))',
+        'print(search("After the flood, who fixed the broken wheel?"))',
         "0 matches\nThat exact phrase is not there. These passages (in .near) come nearest:\n"
-        "line 9: The flood came in March.\nline 212: In April the wheel was repaired by the village smith.",
-        "The village smith",
-        "the wheel was repaired by the village smith",
+        "line 9: The flood came in March, and Ada found the wheel in pieces.\n"
+        "line 212: In April it was repaired by old Reed, the village smith.",
+        "Reed",
+        "it was repaired by old Reed",
     ),
     Example(
         "how much did people have to pay at Ashby bridge",
-        'print(search("pay Ashby bridge"))',
+        'print(search("how much did people have to pay at Ashby bridge"))',
         "0 matches\nThat exact phrase is not there. These passages (in .near) come nearest:\n"
         "line 88: The toll at Ashby bridge is 14 pence.",
         "14 pence",
@@ -213,6 +214,13 @@ _ONTOLOGY = [
         "mill:Sluice [class]\nparents: mill:Gate\nrestrictions: hasPart some Winch",
         "A winch",
         "mill:Winch",
+    ),
+    Example(
+        "Which kind of gate is fitted with a crank?",
+        'print(search_by_label(context, "crank"))',
+        "1 match:\nmill:Winch [class]\nWinch is: Tool. Also: Sluice hasPart Winch.",
+        "Sluice",
+        "mill:Sluice",
     ),
     Example(
         "What does a runner stone count as, one level up?",
@@ -372,6 +380,8 @@ BY_KIND = {
 
 
 def _kind(material: Material) -> str:
+    if table_of(material) is not None:
+        return "table"
     if tally in material.helpers and tally not in material.advanced and material.kind == "text":
         return "records" if is_log(material) else "remarks"
     if material.kind == "endpoint":  # it has no links, which the examples of `look_up` rely on

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable
 
 from ..material import Material
-from ..material.links import graph_of_instances, links_of
+from ..material.links import graph_of_instances, links_of, table_of
 from ..records import Run
 from .cues import asked_for, asks_for, asks_kinds_of, is_english, term_described
 from .feedback import is_repeat
@@ -27,15 +27,18 @@ def _calls(helpers: Iterable[str], argument: str) -> dict[str, str]:
 def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
     "A rule for each helper's call, the main one first, if the material has such rules."
     links = links_of(material, query)
-    if material.kind == "table" and len(getattr(material.value, "columns", ())):
-        return table_moves(material.value, links, query, is_first)
+    if (table := table_of(material)) is not None and len(table.columns):
+        moves = table_moves(table, links, query, is_first)
+        searches = {} if is_first else {"search": f'"print(search(" {STRING} "))"'}
+        return moves if material.kind == "table" else {"find_rows": moves["find_rows"], **searches}
     if (graph := graph_of_instances(material)) is not None:
         follow_ups = _calls([] if is_first else ["describe_entity", "search_by_label"], STRING)
         return graph_moves(graph, links, query, is_first) | follow_ups
     if material.kind != "ontology" or not is_first:
         return {}
     if described := term_described(query):  # left to itself, the model searches for one word that is already a term
-        return _calls(["search_by_label"], one_name([described]))
+        kind = exactly(', kind="property"') * bool(re.search(r"(?i)\b(property|field)\b", query.replace(described, "")))
+        return _calls(["search_by_label"], f"{one_name([described])} {kind}")
     terms = one_name(label for _, label in links.values)
     classes = [label for kind, label in links.values if "property" not in kind]
     if parents := [label for label in classes if asks_kinds_of(label, query)]:
@@ -54,9 +57,11 @@ def _answers(question: Question, run: Run) -> str:
     groups = ("different value" in output[:30]) * re.findall(
         r"(?m)^[^:\n]*: (.+) \| (?:rows|average .+|total .+): (\S+)$", output
     )
+    if groups and asks_for("ranking", query) and re.match(r"(?i)how many", query):
+        return exactly(f"FINAL({groups[0][1]})")
     if groups and asks_for("ranking", query) and not asks_for("count", query):
         return exactly(f"FINAL({', '.join(value for value, count in groups if count == groups[0][1])})")
-    if many := re.match(r"([3-9]|\d[\d,]+) (results|rows|different values)", output):
+    if many := re.match(r"([3-9]|\d[\d,]+|2(?= rows| different)) (results|rows|different values)", output):
         is_summed = re.search(r"(?m)^(Total of|Average of|Difference of|Over all)", output)
         if asks_for("each", query) or not asked_for(query, "count", "yes or no", "total", "average"):
             if many[2] == "results":

@@ -10,7 +10,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from ..helpers.numbers import as_numbers, holds_dates, is_blank
+from ..helpers.numbers import as_numbers, holds_codes, holds_dates, is_blank, sortable
 from ..material.links import Links
 from .units import unit_of
 
@@ -19,28 +19,45 @@ class Columns:
     "A table's columns, sorted by what their cells hold."
 
     def __init__(self, table: Any, links: Links) -> None:
-        names = [name for name in table.columns if isinstance(name, str | int)]
-        names = names if len(names) <= 60 else [*links.fields, *(name for name, _ in links.values), *names[:40]]
+        names: list[Any] = [name for name in table.columns if isinstance(name, str | int)]
+        names = names if len(names) <= 60 else [*links.fields, *(name for name, _ in links.values if name), *names[:40]]
         first = {name: table.loc[:, [name]].iloc[:5000, 0] for name in names}
-        self.cells = {name: column[~is_blank(column)] for name, column in first.items()}
+        self.table, self.cells = table, {name: column[~is_blank(column)] for name, column in first.items()}
         self.texts = {name: cells.astype(str).astype(object) for name, cells in self.cells.items()}
-        self.numbers = {name: as_numbers(cells) for name, cells in self.cells.items() if _has_numbers(cells)}
-        dates = [name for name, cells in self.cells.items() if holds_dates(cells)]
-        self.ordered = [*dict.fromkeys([*self.numbers, *dates])]
-        self.amounts = [name for name, numbers in self.numbers.items() if name not in dates and _is_amount(numbers)]
+        self.dates = [name for name, cells in self.cells.items() if holds_dates(cells)]
+        self.numbers = {
+            name: as_numbers(cells)
+            for name, cells in self.cells.items()
+            if name not in self.dates and _has_numbers(cells)
+        }
+        self.ordered = [name for name in self.cells if name in self.numbers or name in self.dates]
+        self.times = [name for name in self.ordered if name in self.dates or _are_years(self.numbers[name])]
+        self.places = [name for name in self.numbers if re.search(_PLACE, str(name))]
+        self.codes = [name for name in self.numbers if holds_codes(self.cells[name])]
+        serial = [name for name, numbers in self.numbers.items() if _is_serial(numbers, self.texts[name])]
+        self.amounts = [name for name in self.numbers if name not in (*self.times, *self.places, *self.codes, *serial)]
         self.repeating = [name for name, texts in self.texts.items() if texts.duplicated().any()]
         self.with_gaps = [name for name, cells in self.cells.items() if len(cells) < len(first[name])]
         self.units = {name: unit_of(name, self.texts[name].head(200)) for name in self.numbers}
 
     def holding(self, number: str) -> list[Any]:
-        "The columns in which `number` stands."
-        pattern = rf"(?<![\d.]){',?'.join(map(re.escape, number))}(?:\.0)?(?!\.?\d)"
-        return [name for name, texts in self.texts.items() if texts.str.contains(pattern).any()]
+        "The columns in which `number` stands, or only those of numbers and dates if it is in any of them."
+        pattern = rf"(?<![\d.]){',?'.join(map(re.escape, number.lstrip('-')))}(?:\.0)?(?!\.?\d)"
+        found = [name for name, texts in self.texts.items() if texts.str.contains(pattern).any()]
+        exact = [name for name, numbers in self.numbers.items() if numbers.eq(float(number)).any()]
+        return [name for name in found if name in exact or (name in self.dates and len(number) == 4)] or found
 
-    def initials(self) -> set[str]:
-        "The single letters that the cells of some column start with, if nearly all do."
-        starts = [texts.str.extract(r"^([A-Z])\b")[0] for texts in self.texts.values()]
-        return {letter for letters in starts if letters.notna().mean() > 0.8 for letter in letters.dropna()}
+    def spanning(self, number: str) -> list[Any]:
+        "The columns whose range takes in `number`."
+        spans = {name: sortable(self.cells[name]).dt.year for name in self.dates} | self.numbers
+        return [name for name, span in spans.items() if span.min() <= float(number) <= span.max()]
+
+    def direction(self, name: Any) -> int:
+        "1 if the times in a column run forward, -1 if they run backward, and 0 if they have no order."
+        times = sortable(self.cells[name]).dropna()
+        if name in self.dates and times.dt.year.lt(1000).any():  # a season with no years may run past December
+            return 1
+        return 1 if times.is_monotonic_increasing else -1 if times.is_monotonic_decreasing else 0
 
     def noes(self) -> dict[Any, str]:
         "The columns that say yes or no, each with its spelling of no."
@@ -54,12 +71,20 @@ def preferring(wanted: Collection[Any], names: Collection[Any]) -> list[Any]:
     return [name for name in names if name in wanted] or [*names]
 
 # %% ../../nbs/api/strategy/table_columns.ipynb #898142c7
+_PLACE = r"(?i)\b(rank(ing)?|pos(ition)?|plac(e|ing)|peak|seed|standing|finish)\b"
+
+
 def _has_numbers(cells: Any) -> bool:
     texts = cells.head(200).astype(str)
     telling = texts[texts.str.len().gt(3) | texts.str.contains(r"\d")]
-    return bool(telling.str.contains(r"^\W{0,2}(?:[A-Z]\W+)?\d|\(\d+\)$").mean() > 0.6)
+    return bool(telling.str.contains(r"^\W{0,2}(?:[A-Z]\W+|T)?(?!\d+\.\d+\.)\d|^\D*(?:\(\d+\)|, \d+)$").mean() > 0.6)
 
 
-def _is_amount(numbers: Any) -> bool:
-    "Years and serial numbers are not."
-    return not (numbers.dropna().between(1700, 2100).all() or numbers.diff().eq(1).mean() > 0.7)
+def _is_serial(numbers: Any, texts: Any) -> bool:
+    "Does the column number the rows, or tell the time of day?"
+    is_clock = str(texts.name).lower() in ("hour", "time") and texts.str.fullmatch(r"\d\d?|\d\d:\d\d:\d\d").all()
+    return bool(is_clock or numbers.diff().eq(1).mean() > 0.7)
+
+
+def _are_years(numbers: Any) -> bool:
+    return bool(numbers.dropna().between(1000, 2100).all() and numbers.median() > 1500)

@@ -7,109 +7,211 @@ __all__ = ['table_moves']
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #14925b4b
 import re
+from collections import Counter
+from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 from ..helpers.mentions import stems_of
-from ..material.links import Links
-from .cues import asked_for, asked_noun, asks_for, directions, is_english, numbers_in
+from ..material.links import Links, quoted
+from .cues import asked_for, asked_noun, asks_for, directions, is_english, rank_in
 from .gbnf import STRING, any_of, argument, exactly, one_name
 from .table_columns import Columns, preferring
-from .table_filters import table_filters
+from .table_filters import Filters
+
+# %% ../../nbs/api/strategy/table_moves.ipynb #1ffb5b2b
+def _ends(columns: Columns, name: Any, query: str) -> list[str]:
+    "The ends of the column `name` that `query` may want."
+    is_time, is_place = name in columns.times, name in columns.places
+    if len(ages := asked_for(query, "early", "late")) == 1:
+        return ["lowest" if is_time == (ages == ["early"]) else "highest"]
+    ends = directions(query)
+    if is_place and len(places := asked_for(query, "best", "worst") or ends) == 1:
+        return ["lowest" if places[0] in ("best", "highest") else "highest"]
+    return ends
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #9ca146d0
-def _step(columns: Columns, links: Links, query: str) -> str:
-    headings = "|".join(re.escape(str(name)) for name in columns.cells)
-    query = re.sub(rf"(?i)\b(under|below) (the )?\W?({headings})(?!\w)", "", query)  # a place, and no step
-    numbers = [signs for _, signs in numbers_in(query)]
-    is_plain = not asked_for(query, "choice", "difference") and all("=" in signs for signs in numbers)
-    has_start = is_plain and bool(links.values or numbers)
+def _step(columns: Columns, links: Links, has_start: bool) -> str:
+    query, given = links.rest, dict(links.values)
     if has_start and asked_for(query, "same", "than"):
         is_same = asks_for("same", query)
-        signs = ["="] if is_same else [{"highest": ">", "lowest": "<"}[end] for end in directions(query)]
-        named = [name for name in links.fields if name not in dict(links.values)]
-        names = one_name(preferring(named, columns.repeating if is_same else columns.ordered))
-        return argument("others", names and f'"(" {names} ", " {one_name(signs)} ")"', needed=True)
+        named = [name for name in links.fields if name not in given]
+        names = preferring(
+            named, [name for name in (columns.repeating if is_same else columns.ordered) if name not in given]
+        )
+        signs = {name: [{"highest": ">", "lowest": "<"}[end] for end in _ends(columns, name, query)] for name in names}
+        pairs = (f'"(" {one_name([name])} ", " {one_name(["="] if is_same else signs[name])} ")"' for name in names)
+        return argument("others", any_of(pairs), needed=True)
+    times = preferring(links.fields, columns.times)[:1] * (not asks_for("listed", query))
+    direction = columns.direction(times[0]) if times else 1
     if has_start and (steps := asked_for(query, "next", "previous")):
+        steps = [{"next": "previous", "previous": "next"}[step] for step in steps] if direction < 0 else steps
         whole = {"next": "after", "previous": "before"}
         return argument("position", one_name([*map(whole.get, steps)] if asks_for("count", query) else steps), True)
-    implied = [] if asks_for("count", query) else asked_for(query, "next", "previous")
-    ends = asked_for(query, "first", "last") + [{"next": "first", "previous": "last"}[step] for step in implied]
-    in_names = " ".join(map(str, [*links.fields, *links.whole])).lower()
-    is_sure = (
-        len(ends) == 1
-        and ends[0] in query.lower()
-        and ends[0] not in in_names
-        and not asked_for(query, "ranking", "comparison", "count")
-    )
-    return argument("position", one_name(ends * (not asks_for("difference", query))), needed=is_sure)
+    ends = asked_for(re.sub(r"(?i)(first|last) (place|position|day)(?! listed)|top \d", "", query), "first", "last")
+    if asked_for(query, "difference", "ranking"):
+        return ""
+    if not ends:  # what came after a year may be the first row of many
+        steps = re.findall(r"(?i)\b(after|before)\b", query)[:1] * (not asks_for("count", query))
+        return argument(
+            "position", one_name("first" if (step.lower() == "after") == (direction >= 0) else "last" for step in steps)
+        )
+    is_sure = len(ends) == 1 and ends[0] in query.lower() and not asked_for(query, "comparison", "count")
+    if direction < 1 and is_sure:
+        return argument({"first": "lowest", "last": "highest"}[ends[0]], one_name(times), needed=True)
+    return argument("position", one_name(ends), needed=is_sure)
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #0c78afdb
 def _named_by_noun(columns: Columns, query: str) -> list[Any]:
-    noun = set(asked_noun(query))
-    return [name for name in columns.cells if noun & set(stems_of(str(name))[-1:])]
+    "The columns that the question asks for by name."
+    lead = r"(?i)\b(?:what|who|which)(?: is| was| are| were|'s) (?:the|their|its|his|her)(?: name of the)?"
+    for text in (query, re.sub(rf"{lead}(?: first| last| next| only| other| previous)?", "what", query)):
+        noun, stems = (
+            set(asked_noun(text)),
+            {name: stems_of(re.sub(r"\(.*\)", "", str(name))) for name in columns.cells},
+        )
+        whole = [name for name, own in stems.items() if own and {*own} <= noun]
+        ending, starting = (
+            [name for name, own in stems.items() if noun & {*own[end]}] for end in (slice(-1, None), slice(1))
+        )
+        if named := whole or ending or starting or [name for name in stems if noun & {*stems_of(str(name))}]:
+            return preferring([name for name in named if asked_noun(text)[0] in stems_of(str(name))], named)
+    return []
 
 
-def _ranking(columns: Columns, links: Links, query: str) -> str:
+def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
+    query, asked = links.rest, _named_by_noun(columns, links.rest)
+    if asks_for("choice", query):
+        asked = [name for name, _ in links.values] or asked
+    measures = [name for name in links.fields if name in columns.ordered and name not in (*asked, *tested)]
+    if asks_for("choice", query):
+        measures = measures or [name for name in links.fields if name in columns.ordered]
+    if asked_for(query, "early", "late"):
+        measures = measures or [
+            name for name in columns.ordered if name in columns.times or "age" in stems_of(str(name))
+        ]
     # The groups are the answer, so they are of the column that is asked for.
-    asked = _named_by_noun(columns, query) or [name for name in columns.cells if name not in columns.amounts]
-    texts = [name for name in asked if name in columns.repeating]
-    groups = argument("count_by", one_name(texts), needed=True)
+    kinds = asked or preferring(links.fields, [name for name in columns.repeating if name not in columns.amounts])
+    groups = argument("count_by", one_name(name for name in kinds if name in columns.repeating), needed=True)
     rising = exactly(', lowest="rows"') if "lowest" in directions(query) else ""
     in_names = f"the {' '.join(map(str, columns.cells))}"
     summaries = [cue for cue in asked_for(query, "average", "total") if not asks_for(cue, in_names)]
-    summary = argument(summaries, one_name(preferring(links.fields, columns.amounts)), needed=True)
+    summary = argument(summaries, one_name(preferring(measures, columns.amounts)), needed=True)
     by_summary = groups and summary and f"{groups} {summary} {rising}{'?' * (len(directions(query)) - 1)}"
-    if by_summary and "average" in summaries and is_english(query):
+    if by_summary and is_english(query) and ("average" in summaries or not re.search(r"(?i)times|number of", query)):
         return by_summary
-    is_counted = groups and asked_for(query, "frequency", "comparison")
+    is_counted = groups and asked_for(query, "frequency", "quantity") and not {*measures} & {*columns.amounts}
     by_count = f"{groups} {rising * (directions(query) == ['lowest'])}" if is_counted else ""
-    ranked = any_of([argument(directions(query), one_name(columns.ordered), True), by_count, by_summary])
-    return ranked and ranked + "?" * (not asks_for("ranking", query))
+    if by_count and (asked or asks_for("often", query)) and not {*measures} & {*columns.places}:
+        totals = argument("total", one_name(columns.amounts * (not asks_for("often", query))), needed=True)
+        return any_of([by_count, totals and f"{groups} {totals} {rising}"]) + "?" * (not is_english(query))
+    names = measures or [*columns.amounts, *columns.places] or columns.ordered
+    by_value = [argument(_ends(columns, name, query), one_name([name]), needed=True) for name in names]
+    ranked = any_of([*by_value, by_count, by_summary])
+    is_sure = is_english(query) and (asks_for("ranking", query) or bool(measures) or asks_for("choice", query))
+    return ranked and ranked + "?" * (not is_sure)
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #dafd2ad2
-def _measure(columns: Columns, links: Links, query: str, has_filter: bool) -> str:
-    counts = asks_for("count", query)
-    if asks_for("difference", query) and columns.ordered:
-        return argument("difference", one_name(preferring(links.fields, columns.ordered)), needed=True)
+def _difference(columns: Columns, links: Links, tested: set[Any]) -> str:
+    homes = [name for name, _ in links.values]
+    named = [name for name in links.fields if name in columns.ordered and name not in tested]
+    pairs = (
+        combinations([name for name in named if name in columns.amounts][:3], 2) if len({*homes}) == len(homes) else ()
+    )
+    by_pair = any_of(exactly(f"({quoted(one)}, {quoted(other)})") for one, other in pairs)
+    is_few = not tested and len(homes) < 2 and re.search(r"(?i)\b(than|between)\b", links.rest)
+    if by_pair and is_few and not asks_for("ranking", links.rest):
+        return argument("difference", by_pair, needed=True)
+    names = named or [name for name in columns.ordered if name not in tested]
+    by_value = argument("difference", one_name(names or columns.ordered), needed=True)
+    counts = Counter(value for name, _ in links.values if homes.count(name) > 1 for value in columns.texts[name])
+    groups = [name for name in {*homes} & {*columns.repeating} if homes.count(name) > 1 and not named]
+    is_counted = groups and any(counts[value] > 1 for _, value in links.values)
+    return f"{argument('count_by', one_name(sorted(groups)), True)} {exactly(_OF_ROWS)}" if is_counted else by_value
+
+
+_OF_ROWS = ', difference="rows"'
+
+
+def _measure(columns: Columns, links: Links, filters: Filters) -> str:
+    query, counts = links.rest, asks_for("count", links.rest)
+    if asks_for("difference", query) and (rule := _difference(columns, links, filters.tested)):
+        return rule
     if counts and asks_for("different", query):
-        return argument("count_by", one_name(preferring(links.fields, columns.cells)), needed=True)
-    if asks_for("ranking", query) or (asks_for("comparison", query) and not asks_for("than", query)):
-        return _ranking(columns, links, query)
-    groups = argument("count_by", one_name(columns.repeating * asks_for("frequency", query)))
+        free = [name for name in columns.cells if name not in (*filters.tested, *dict(links.values))]
+        return argument("count_by", one_name(preferring(links.fields, free) or columns.cells), needed=True)
+    is_compared = asks_for("comparison", re.sub(r"(?i)\w+ than|top \w+", "", query)) and not asks_for("than", query)
+    if asks_for("ranking", query) or (is_compared and not (counts and is_english(query))):
+        rank = exactly(f", rank={rank_in(query)}") * (rank_in(query) > 1)
+        return f"{_ranking(columns, links, filters.tested)} {rank}"
+    groups = argument("count_by", one_name(preferring(links.fields, columns.repeating) * asks_for("frequency", query)))
+    amounts = [name for name in columns.amounts if name not in filters.tested]
     if asks_for("average", query):
         average = argument("average", one_name(preferring(links.fields, columns.numbers)), needed=True)
         return f"{groups * asks_for('each', query)} {average}"
-    summed = [name for name in columns.amounts if {*asked_noun(query)[:1]} & {*stems_of(str(name))}]
-    spelt = [name for name in columns.amounts if {*stems_of(str(name))} <= {*stems_of(query)} - {"total", "number"}]
-    if counts and (summed := summed or spelt * (not has_filter)) and not asks_for("each", query):
-        return argument("total", one_name(summed), needed=True)
-    return f"{groups} {argument(asked_for(query, 'total'), one_name(columns.amounts), needed=not counts)}"
+    named = [name for name in amounts if name in links.fields]
+    spelt = [name for name in named if {*stems_of(name)} & {*stems_of(query)}]
+    summed = [name for name in amounts if {*asked_noun(query)[:1]} & {*stems_of(str(name))}] or spelt or named
+    if counts and re.search(r"(?i)\btimes\b", query):
+        return groups
+    if counts and summed and not asks_for("each", query):
+        return argument("total", one_name(summed), needed=is_english(query))
+    offered = named or amounts or columns.amounts
+    return f"{groups} {argument(asked_for(query, 'total'), one_name(offered), needed=not counts)}"
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #f50aa6b2
-def _shown(columns: Columns, links: Links, query: str, has_step: bool) -> list[Any]:
-    if asks_for("count", query):  # either the rows are counted, or a cell has the number
-        return [name for name in links.fields if name in columns.amounts]
+def _shown(columns: Columns, links: Links, has_step: bool) -> list[Any]:
+    query = links.rest
+    given = [name for name, value in links.values if name and (value in links.whole or has_step)]
+    if asks_for("choice", query) and (options := [name for name in given if given.count(name) > 1]):
+        return options
     if named := _named_by_noun(columns, query):
         return named
-    if re.match(r"(?i)when\b", query) and (times := [name for name in columns.ordered if name not in columns.amounts]):
-        return times
-    given = [name for name, value in links.values if value in links.whole or has_step]
-    if asks_for("choice", query) or (has_step and asked_for(query, "next", "previous", "same", "than")):
-        return [*given, *[*links.fields] * (not re.match(r"(?i)(who|where)\b", query))] if given else [*columns.cells]
-    is_one = len(links.whole) == 1 and not asks_for("yes or no", query)
-    return [name for name in columns.cells if not (is_one and name in given)]
+    words = [name for name in columns.cells if name not in columns.ordered]
+    by_opening = {
+        r"when|(on |in )?wh\w+ (year|date|day)": columns.times,
+        r"who\w*|where": words,
+        r"how \w+": [name for name in columns.ordered if name not in given],
+    }
+    suited = next((names for words, names in by_opening.items() if re.match(rf"(?i)({words})\b", query)), [])
+    if given and has_step and asked_for(query, "next", "previous", "same", "than"):
+        spelt = [name for name in links.fields if {*stems_of(name)} & {*stems_of(query)}]
+        return preferring(suited, [*given, *spelt, *(suited if not {*given} & {*suited} else ())])
+    is_one = len(given) == 1 and not asks_for("yes or no", query)
+    return preferring(suited, [name for name in columns.cells if not (is_one and name in given)])
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #abb09bae
+def _for_cues(columns: Columns, links: Links, query: str) -> str:
+    "The question as its cues are read: the 'best' of a column called Best Actor ranks nothing, and 3 pm is hour 15."
+    headings = "|".join(re.escape(str(name)) for name in columns.cells)
+    rest = re.sub(rf"(?i)\b(under|below) (the )?\W?(?=({headings})(?!\w))", "", links.rest)
+    if any(str(name).lower() == "hour" for name in columns.numbers):
+        rest = re.sub(r"(?i)\b(\d\d?) ?([ap])\.?m\b", lambda at: f"{int(at[1]) % 12 + 12 * (at[2] in 'pP')} hour", rest)
+    for name in links.fields:
+        if " " in name and asked_for(f"the {name}", "ranking", "first", "last", "average", "total", "difference"):
+            rest = re.sub(rf"(?i)\b{re.escape(name.split()[0])} (?={re.escape(name.split()[1])})", "", rest)
+        if name.lower().endswith(" number"):
+            rest = re.sub(rf"(?i)({re.escape(name)}) of\b", r"\1 for", rest)
+    return rest + " the" * (is_english(query) and not is_english(rest))
+
+
 def table_moves(table: Any, links: Links, query: str, is_first: bool) -> dict[str, str]:
     "Rules for a call of `find_rows`, and for a line of pandas on a column that exists."
     columns = Columns(table, links)
-    filters, step = table_filters(columns, links, query, is_first), _step(columns, links, query)
-    first_filters = filters if is_first else table_filters(columns, links, query, is_first=True)
-    measure = _measure(columns, links, query, has_filter=any([*first_filters, step]))
-    is_number = asked_for(query, "difference", "average") or (asks_for("count", query) and "total=" in measure)
-    shown = [] if is_number else _shown(columns, links, query, has_step=bool(step))
-    show = argument("show", one_name(shown), needed=not asks_for("count", query))
-    arguments = [*filters, step, measure, show]
+    links = replace(links, rest=(rest := _for_cues(columns, links, query)))
+    filters = Filters(columns, links, query)
+    is_compared = any(re.search("[<>]", one.rule) for one in filters.conditions)
+    has_start = filters.is_any and not (is_compared or asked_for(rest, "choice", "difference"))
+    step, measure = _step(columns, links, has_start), _measure(columns, links, filters)
+    if has_start and asked_for(rest, "next", "previous", "same", "than"):
+        filters = Filters(columns, links, query, is_step=True)
+    is_count = asks_for("count", rest) and not asks_for("ranking", rest)
+    is_number = (
+        is_count or asked_for(rest, "difference", "average") or ("total=" in measure and "count_by" not in measure)
+    )
+    shown = [] if is_number and is_english(query) else _shown(columns, links, bool(step))
+    show = argument("show", one_name(shown), needed=not asks_for("count", rest))
+    arguments = [*filters.rules(is_first), step, measure, show]
     return {
         "find_rows": f'"found = find_rows(context" {" ".join(arguments)} ")\\nprint(found)"',
         "context": f'"print(context[" ({one_name(columns.cells) or STRING} "]" | "[") [^\\n`]*',

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..helpers.mentions import words_of
-from .cues import word_after
+from .cues import words_around
 from .gbnf import any_of, condition
 
 # %% ../../nbs/api/strategy/units.ipynb #21c708a5
@@ -28,6 +28,7 @@ _UNITS = {
         "mi|mile": 1609.344,
     },
     "time": {"ms|millisecond": 1e-3, "sec|second": 1, "min|minute": 60, "h|hr|hour": 3600, "day": 86400},
+    "data": {"byte": 1, "kb|kilobyte": 1e3, "mb|meg|megabyte": 1e6, "gb|gig|gigabyte": 1e9},
 }
 
 
@@ -38,13 +39,15 @@ def _unit_named(word: str) -> Unit | None:
 
 def unit_of(name: object, cells: Iterable[Any] = ()) -> Unit | None:
     "The unit that `name` ends with, or else the one that follows the first number of every cell."
+    if (cells := [*cells]) and all(re.fullmatch(r"\d+:\d\d(\.\d+)?", str(cell)) for cell in cells):
+        return "time", 1  # minutes and seconds, which are read as seconds
     after = {_unit_named(found[1]) for cell in cells if (found := re.search(r"\d\s*([^\W\d]+)", str(cell)))}
     return _unit_named(["", *words_of(str(name))][-1]) or (after.pop() if len(after) == 1 else None)
 
 # %% ../../nbs/api/strategy/units.ipynb #9b720c30
 def converted_condition(units: Mapping[Any, Unit | None], signs: list[str], number: str, query: str) -> str:
     "A rule that compares one of the names in `units` with `number`, if `query` gives it a unit that suits any."
-    asked = _unit_named(word_after(number, query))
+    asked = _unit_named(words_around(number, query)[1])
     return any_of(
         condition([name], signs, f"{float(number) * asked[1] / own[1]:.12g}")
         for name, own in units.items()
