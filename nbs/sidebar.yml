@@ -309,6 +309,7 @@ website:
         - api/strategy/table_columns.ipynb
         - api/strategy/table_conditions.ipynb
         - api/strategy/table_filters.ipynb
+        - api/strategy/table_measures.ipynb
         - api/strategy/table_moves.ipynb
         - api/strategy/units.ipynb
       - section: utils

@@ -278,3 +278,19 @@ def test_a_count_of_subclasses_is_a_number():
     run = RLM(script, limits=Limits(max_iters=2)).run(query, ontology)
     del run.iterations[1:]
     assert [allows(ontology, query, f"FINAL({answer})", run) for answer in ("2", "Reflector")] == [True, False]
+
+
+def test_a_question_on_what_has_a_part_is_answered_with_its_holders(tmp_path):
+    has_winch = "rdfs:subClassOf :Gate, [ a owl:Restriction; owl:onProperty :hasPart; owl:someValuesFrom :Winch ]"
+    (gates := tmp_path / "gates.ttl").write_text(
+        "@prefix : <http://example.org/> . @prefix owl: <http://www.w3.org/2002/07/owl#> ."
+        "@prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . :Gate a owl:Class . :Winch rdfs:subClassOf :Tool ."
+        f":Sluice {has_winch} . :Lock {has_winch} . :Stile rdfs:subClassOf :Gate ."
+    )
+    query, script = (
+        "Which gates have a winch?",
+        scripted(cell('print(search_by_label(context, "winch"))'), "FINAL(Lock)"),
+    )
+    run = RLM(script, limits=Limits(max_iters=2)).run(query, gates)
+    del run.iterations[1:]
+    assert [allows(gates, query, f"FINAL({answer})", run) for answer in ("Lock, Sluice", "Winch")] == [True, False]

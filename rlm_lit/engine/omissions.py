@@ -10,7 +10,7 @@ import re
 from collections.abc import Sequence
 
 from ..helpers.mentions import stems_of
-from ..material.links import Links
+from ..material.links import Links, quoted
 from ..strategy.cues import asked_noun, asks_for, is_english, numbers_in
 
 # %% ../../nbs/api/engine/omissions.ipynb #b2e101f2
@@ -32,7 +32,8 @@ def omission(query: str, links: Links, cells: Sequence[str]) -> str:
     ):
         return ""
     code, known = "\n".join(cells).casefold(), {*stems_of(" ".join(links.fields))}
-    dropped = [value for value in links.whole if not {*stems_of(value)} <= {*stems_of(code)}]
+    tested = {value for name, value in links.values if f"({quoted(name).casefold()}," in code}
+    dropped = [value for value in links.whole if value not in tested and not {*stems_of(value)} <= {*stems_of(code)}]
     has_comparison = re.search('"[<>]', code)
     dropped += [
         number

@@ -216,13 +216,6 @@ _ONTOLOGY = [
         "mill:Winch",
     ),
     Example(
-        "Which kind of gate is fitted with a crank?",
-        'print(search_by_label(context, "crank"))',
-        "1 match:\nmill:Winch [class]\nWinch is: Tool. Also: Sluice hasPart Winch.",
-        "Sluice",
-        "mill:Sluice",
-    ),
-    Example(
         "What does a runner stone count as, one level up?",
         'print(describe_entity(context, "runner stone"))',
         "mill:RunnerStone [class]\nparents: mill:Stone\nrestrictions: hasHardness some High",

@@ -12,7 +12,15 @@ from collections.abc import Iterable
 from ..material import Material
 from ..material.links import graph_of_instances, links_of, table_of
 from ..records import Run
-from .cues import asked_for, asks_for, asks_kinds_of, is_english, term_described
+from rlm_lit.strategy.cues import (
+    asked_for,
+    asked_noun,
+    asks_for,
+    asks_kinds_of,
+    is_english,
+    part_described,
+    term_described,
+)
 from .feedback import is_repeat
 from .gbnf import STRING, any_of, exactly, one_name, other_than
 from .graph_moves import graph_moves
@@ -43,6 +51,8 @@ def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
     classes = [label for kind, label in links.values if "property" not in kind]
     if parents := [label for label in classes if asks_kinds_of(label, query)]:
         return _calls(["subclasses"], one_name(parents))  # a search would list all that is named alike
+    if parts := [part for label in classes if (part := part_described(label, query))]:
+        return _calls(["search_by_label"], one_name(parts[:1]))
     hierarchy = _calls(["subclasses", "superclasses", "instances"], one_name(classes))
     return _calls(["search_by_label"], STRING) | _calls(["describe_entity"], terms) | hierarchy
 
@@ -69,6 +79,9 @@ def _answers(question: Question, run: Run) -> str:
         elif not (is_summed or asked_for(query, "yes or no", "ranking")) and asks_for("count", query):
             return exactly(f"FINAL({many[1].replace(',', '')})")
     cells = [block.result.stdout for turn in run.iterations[-1:] for block in turn.code_blocks]
+    holders = re.search(r"Required by: (.+)\.$", cells[-1].strip()) if cells and not question.finishing else None
+    if holders and part_described(" ".join(asked_noun(query)[:1]), query) and "…" not in holders[1]:
+        return exactly(f"FINAL({', '.join(re.findall(r'(?:^|; )(.+?) .through ', holders[1]))})")
     is_hierarchy = cells and re.match(r"[\d,]+ (subclass|superclass|instance)", cells[-1])
     if is_hierarchy and re.match(r"(?i)count|how many", query) and not question.finishing:
         return _A_NUMBER

@@ -37,6 +37,7 @@ class Condition:
     rule: str
     columns: list[Any]  # Those that it may test
     is_sure: bool  # It must be used
+    is_comparison: bool = False  # It takes a range of rows, and names none
 
 
 def _on_number(columns: Columns, links: Links, number: str, signs: list[str]) -> Condition:
@@ -56,7 +57,7 @@ def _on_number(columns: Columns, links: Links, number: str, signs: list[str]) ->
     is_named = bool(beside) or any(name in links.fields for name in names)
     is_stray = is_equal and number not in query.replace(",", "") and not beside and (number == "1" or not is_named)
     rule = converted_condition(columns.units, signs, number, query) or condition(names, signs, number) * (not is_stray)
-    return Condition(rule, names, "=" not in signs or len(number) > 2 or is_named or is_time)
+    return Condition(rule, names, "=" not in signs or len(number) > 2 or is_named or is_time, not is_equal)
 
 
 def on_numbers(columns: Columns, links: Links) -> list[Condition]:
@@ -77,7 +78,7 @@ def on_dates(columns: Columns, links: Links, query: str) -> dict[str, Condition]
         is_start = date in links.whole and not asks_for("count", query)
         if not is_start and (signs := signs_of(query, at := query.index(date), at + len(date))):
             names = preferring(links.fields, [name for name in columns.dates if _has_years(columns, name)])
-            conditions[date] = Condition(condition(names, signs, quoted(date)), names, True)
+            conditions[date] = Condition(condition(names, signs, quoted(date)), names, True, is_comparison=True)
     for end, name in product(re.findall(r"(?i)\b(first|last) day\b", query)[:1], columns.dates[:1]):
         day = sortable(columns.cells[name]).agg("idxmin" if end.lower() == "first" else "idxmax")
         conditions[end] = Condition(condition([name], ["="], quoted(columns.texts[name][day])), [name], True)
@@ -110,4 +111,4 @@ def on_two_columns(columns: Columns, links: Links, query: str) -> Condition:
     names = [name for name in links.fields if name in columns.numbers] if is_compared else []
     signs = ["<" if directions(query) == ["lowest"] else ">"]
     rule = any_of(condition([one], signs, quoted(other)) for one, other in permutations(names[:4], 2))
-    return Condition(rule, names, True)
+    return Condition(rule, names, True, is_comparison=True)

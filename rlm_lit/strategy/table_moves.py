@@ -7,28 +7,16 @@ __all__ = ['table_moves']
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #14925b4b
 import re
-from collections import Counter
 from dataclasses import replace
-from itertools import combinations
 from typing import Any
 
 from ..helpers.mentions import stems_of
-from ..material.links import Links, quoted
-from .cues import asked_for, asked_noun, asks_for, directions, is_english, rank_in
-from .gbnf import STRING, any_of, argument, exactly, one_name
+from ..material.links import Links
+from .cues import asked_for, asks_for, is_english
+from .gbnf import STRING, any_of, argument, one_name
 from .table_columns import Columns, preferring
 from .table_filters import Filters
-
-# %% ../../nbs/api/strategy/table_moves.ipynb #1ffb5b2b
-def _ends(columns: Columns, name: Any, query: str) -> list[str]:
-    "The ends of the column `name` that `query` may want."
-    is_time, is_place = name in columns.times, name in columns.places
-    if len(ages := asked_for(query, "early", "late")) == 1:
-        return ["lowest" if is_time == (ages == ["early"]) else "highest"]
-    ends = directions(query)
-    if is_place and len(places := asked_for(query, "best", "worst") or ends) == 1:
-        return ["lowest" if places[0] in ("best", "highest") else "highest"]
-    return ends
+from .table_measures import asked_columns, ends_of, measure_rule
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #9ca146d0
 def _step(columns: Columns, links: Links, has_start: bool) -> str:
@@ -39,7 +27,9 @@ def _step(columns: Columns, links: Links, has_start: bool) -> str:
         names = preferring(
             named, [name for name in (columns.repeating if is_same else columns.ordered) if name not in given]
         )
-        signs = {name: [{"highest": ">", "lowest": "<"}[end] for end in _ends(columns, name, query)] for name in names}
+        signs = {
+            name: [{"highest": ">", "lowest": "<"}[end] for end in ends_of(columns, name, query)] for name in names
+        }
         pairs = (f'"(" {one_name([name])} ", " {one_name(["="] if is_same else signs[name])} ")"' for name in names)
         return argument("others", any_of(pairs), needed=True)
     times = preferring(links.fields, columns.times)[:1] * (not asks_for("listed", query))
@@ -61,111 +51,13 @@ def _step(columns: Columns, links: Links, has_start: bool) -> str:
         return argument({"first": "lowest", "last": "highest"}[ends[0]], one_name(times), needed=True)
     return argument("position", one_name(ends), needed=is_sure)
 
-# %% ../../nbs/api/strategy/table_moves.ipynb #0c78afdb
-def _named_by_noun(columns: Columns, query: str) -> list[Any]:
-    "The columns that the question asks for by name."
-    lead = r"(?i)\b(?:what|who|which)(?: is| was| are| were|'s) (?:the|their|its|his|her)(?: name of the)?"
-    for text in (query, re.sub(rf"{lead}(?: first| last| next| only| other| previous)?", "what", query)):
-        noun, stems = (
-            set(asked_noun(text)),
-            {name: stems_of(re.sub(r"\(.*\)", "", str(name))) for name in columns.cells},
-        )
-        whole = [name for name, own in stems.items() if own and {*own} <= noun]
-        ending, starting = (
-            [name for name, own in stems.items() if noun & {*own[end]}] for end in (slice(-1, None), slice(1))
-        )
-        if named := whole or ending or starting or [name for name in stems if noun & {*stems_of(str(name))}]:
-            return preferring([name for name in named if asked_noun(text)[0] in stems_of(str(name))], named)
-    return []
-
-
-def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
-    query, asked = links.rest, _named_by_noun(columns, links.rest)
-    if asks_for("choice", query):
-        asked = [name for name, _ in links.values] or asked
-    measures = [name for name in links.fields if name in columns.ordered and name not in (*asked, *tested)]
-    if asks_for("choice", query):
-        measures = measures or [name for name in links.fields if name in columns.ordered]
-    if asked_for(query, "early", "late"):
-        measures = measures or [
-            name for name in columns.ordered if name in columns.times or "age" in stems_of(str(name))
-        ]
-    # The groups are the answer, so they are of the column that is asked for.
-    kinds = asked or preferring(links.fields, [name for name in columns.repeating if name not in columns.amounts])
-    groups = argument("count_by", one_name(name for name in kinds if name in columns.repeating), needed=True)
-    rising = exactly(', lowest="rows"') if "lowest" in directions(query) else ""
-    in_names = f"the {' '.join(map(str, columns.cells))}"
-    summaries = [cue for cue in asked_for(query, "average", "total") if not asks_for(cue, in_names)]
-    summary = argument(summaries, one_name(preferring(measures, columns.amounts)), needed=True)
-    by_summary = groups and summary and f"{groups} {summary} {rising}{'?' * (len(directions(query)) - 1)}"
-    if by_summary and is_english(query) and ("average" in summaries or not re.search(r"(?i)times|number of", query)):
-        return by_summary
-    is_counted = groups and asked_for(query, "frequency", "quantity") and not {*measures} & {*columns.amounts}
-    by_count = f"{groups} {rising * (directions(query) == ['lowest'])}" if is_counted else ""
-    if by_count and (asked or asks_for("often", query)) and not {*measures} & {*columns.places}:
-        totals = argument("total", one_name(columns.amounts * (not asks_for("often", query))), needed=True)
-        return any_of([by_count, totals and f"{groups} {totals} {rising}"]) + "?" * (not is_english(query))
-    names = measures or [*columns.amounts, *columns.places] or columns.ordered
-    by_value = [argument(_ends(columns, name, query), one_name([name]), needed=True) for name in names]
-    ranked = any_of([*by_value, by_count, by_summary])
-    is_sure = is_english(query) and (asks_for("ranking", query) or bool(measures) or asks_for("choice", query))
-    return ranked and ranked + "?" * (not is_sure)
-
-# %% ../../nbs/api/strategy/table_moves.ipynb #dafd2ad2
-def _difference(columns: Columns, links: Links, tested: set[Any]) -> str:
-    homes = [name for name, _ in links.values]
-    named = [name for name in links.fields if name in columns.ordered and name not in tested]
-    pairs = (
-        combinations([name for name in named if name in columns.amounts][:3], 2) if len({*homes}) == len(homes) else ()
-    )
-    by_pair = any_of(exactly(f"({quoted(one)}, {quoted(other)})") for one, other in pairs)
-    is_few = not tested and len(homes) < 2 and re.search(r"(?i)\b(than|between)\b", links.rest)
-    if by_pair and is_few and not asks_for("ranking", links.rest):
-        return argument("difference", by_pair, needed=True)
-    names = named or [name for name in columns.ordered if name not in tested]
-    by_value = argument("difference", one_name(names or columns.ordered), needed=True)
-    counts = Counter(value for name, _ in links.values if homes.count(name) > 1 for value in columns.texts[name])
-    groups = [name for name in {*homes} & {*columns.repeating} if homes.count(name) > 1 and not named]
-    is_counted = groups and any(counts[value] > 1 for _, value in links.values)
-    return f"{argument('count_by', one_name(sorted(groups)), True)} {exactly(_OF_ROWS)}" if is_counted else by_value
-
-
-_OF_ROWS = ', difference="rows"'
-
-
-def _measure(columns: Columns, links: Links, filters: Filters) -> str:
-    query, counts = links.rest, asks_for("count", links.rest)
-    if asks_for("difference", query) and (rule := _difference(columns, links, filters.tested)):
-        return rule
-    if counts and asks_for("different", query):
-        free = [name for name in columns.cells if name not in (*filters.tested, *dict(links.values))]
-        return argument("count_by", one_name(preferring(links.fields, free) or columns.cells), needed=True)
-    is_compared = asks_for("comparison", re.sub(r"(?i)\w+ than|top \w+", "", query)) and not asks_for("than", query)
-    if asks_for("ranking", query) or (is_compared and not (counts and is_english(query))):
-        rank = exactly(f", rank={rank_in(query)}") * (rank_in(query) > 1)
-        return f"{_ranking(columns, links, filters.tested)} {rank}"
-    groups = argument("count_by", one_name(preferring(links.fields, columns.repeating) * asks_for("frequency", query)))
-    amounts = [name for name in columns.amounts if name not in filters.tested]
-    if asks_for("average", query):
-        average = argument("average", one_name(preferring(links.fields, columns.numbers)), needed=True)
-        return f"{groups * asks_for('each', query)} {average}"
-    named = [name for name in amounts if name in links.fields]
-    spelt = [name for name in named if {*stems_of(name)} & {*stems_of(query)}]
-    summed = [name for name in amounts if {*asked_noun(query)[:1]} & {*stems_of(str(name))}] or spelt or named
-    if counts and re.search(r"(?i)\btimes\b", query):
-        return groups
-    if counts and summed and not asks_for("each", query):
-        return argument("total", one_name(summed), needed=is_english(query))
-    offered = named or amounts or columns.amounts
-    return f"{groups} {argument(asked_for(query, 'total'), one_name(offered), needed=not counts)}"
-
 # %% ../../nbs/api/strategy/table_moves.ipynb #f50aa6b2
 def _shown(columns: Columns, links: Links, has_step: bool) -> list[Any]:
     query = links.rest
     given = [name for name, value in links.values if name and (value in links.whole or has_step)]
     if asks_for("choice", query) and (options := [name for name in given if given.count(name) > 1]):
         return options
-    if named := _named_by_noun(columns, query):
+    if named := asked_columns(columns, query):
         return named
     words = [name for name in columns.cells if name not in columns.ordered]
     by_opening = {
@@ -200,9 +92,9 @@ def table_moves(table: Any, links: Links, query: str, is_first: bool) -> dict[st
     columns = Columns(table, links)
     links = replace(links, rest=(rest := _for_cues(columns, links, query)))
     filters = Filters(columns, links, query)
-    is_compared = any(re.search("[<>]", one.rule) for one in filters.conditions)
+    is_compared = any(one.is_comparison for one in filters.conditions)
     has_start = filters.is_any and not (is_compared or asked_for(rest, "choice", "difference"))
-    step, measure = _step(columns, links, has_start), _measure(columns, links, filters)
+    step, measure = _step(columns, links, has_start), measure_rule(columns, links, filters)
     if has_start and asked_for(rest, "next", "previous", "same", "than"):
         filters = Filters(columns, links, query, is_step=True)
     is_count = asks_for("count", rest) and not asks_for("ranking", rest)

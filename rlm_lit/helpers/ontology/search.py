@@ -115,9 +115,9 @@ def _axioms(ont: Ontology, term: Entity) -> list[str]:
         return []
     having = f"?holder rdfs:subClassOf [ owl:onProperty ?link ; owl:someValuesFrom {node} ] FILTER(isIRI(?holder))"
     rows = ont.select(f"SELECT ?holder ?link {{ {having} }} ORDER BY ?holder LIMIT 20")
-    holders = [f"{label_of(ont, holder)} {as_phrase(ont, link)} {term.label}" for holder, link in rows]
+    holders = [f"{label_of(ont, holder)} (through {as_phrase(ont, link)})" for holder, link in rows]
     said = f"{term.label} is: {clip_list(phrases(ont, nodes, short=True), 300)}."
-    return [said, *[f"Also: {clip_list(holders, 200)}."] * (bool(holders) and not printing.plain)]
+    return [said, *[f"Required by: {clip_list(holders, 200)}."] * (bool(holders) and not printing.plain)]
 
 
 @lru_cache(2)
