@@ -3849,6 +3849,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                        'rlm_lit/strategy/table_moves.py'),
                                               'rlm_lit.strategy.table_moves._step': ( 'api/strategy/table_moves.html#_step',
                                                                                       'rlm_lit/strategy/table_moves.py'),
+                                              'rlm_lit.strategy.table_moves._with_places': ( 'api/strategy/table_moves.html#_with_places',
+                                                                                             'rlm_lit/strategy/table_moves.py'),
                                               'rlm_lit.strategy.table_moves.table_moves': ( 'api/strategy/table_moves.html#table_moves',
                                                                                             'rlm_lit/strategy/table_moves.py')},
             'rlm_lit.strategy.units': { 'rlm_lit.strategy.units._unit_named': ( 'api/strategy/units.html#_unit_named',

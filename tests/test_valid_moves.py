@@ -168,6 +168,18 @@ RACES = pd.DataFrame(
         ("How many races were in May?", 'having=["May"]', "2 rows"),
         ("How many took less than 4 minutes?", 'where=[("Time", "<", 240)]', "2 rows"),
         ("Which boat had the best place?", 'lowest="Place", show="Boat"', "Boat: Otter"),
+        ("Which time came in last place?", 'highest="Place", show="Time"', "Time: 5:01"),
+        (
+            "How many races were there between April 7, 2019 and May 9, 2020?",
+            'where=[("Date", ">=", "April 7, 2019"), ("Date", "<=", "May 9, 2020")]',
+            "3 rows",
+        ),
+        (
+            "How many days were there between April 7, 2019 and May 2, 2019?",
+            'having=["April 7, 2019", "May 2, 2019"], difference="Date"',
+            "25 days",
+        ),
+        ("What are the total races against Northby?", 'having=["Northby"]', "2 rows"),
         ("Which rival came first?", 'lowest="Date", show="Rival"', "Rival: Ashby"),
         ("Which rival came after Low Mill?", 'having=["Low Mill"], position="previous", show="Rival"', "at Northby"),
         ("What place did Last Chance take?", 'having=["Last Chance"], show="Place"', "Place: 2nd"),
@@ -188,6 +200,18 @@ RACES = pd.DataFrame(
 def test_dates_places_results_and_differences(query, right, printed):
     assert allows(RACES, query, call("find_rows", right))
     assert printed in repr(eval(f"find_rows(RACES, {right})"))
+
+
+def test_a_first_place_is_a_win_and_the_highest_rank_is_the_lowest_number():
+    career = pd.DataFrame({"Race": ["Hill", "Dale", "Fell"], "Position": ["1st", "4th", "1st"]})
+    assert allows(career, "How many races did she win?", call("find_rows", 'where=[("Position", "=", 1)]'))
+    charts = pd.DataFrame({"Song": ["Rye", "Oats", "Barley"], "Folk": [12, 3, 40]})
+    assert allows(charts, "Which song ranked highest in Folk?", call("find_rows", 'lowest="Folk", show="Song"'))
+
+
+def test_which_asks_for_a_name_before_an_amount():
+    table = pd.DataFrame({"Event": ["Thaw", "Storm", "Tide"], "Floods": [2, 9, 4]})
+    assert allows(table, "Which flood event is listed last?", call("find_rows", 'position="last", show="Event"'))
 
 
 def test_one_as_a_pronoun_is_no_number():

@@ -112,7 +112,7 @@ class Names:
         return is_inflected and all(any(len(self.stems[name]) == 1 for name in self.with_words(w)) for w in words)
 
 
-PARTICLES = {"down", "out", "off", "over", "under", "back", "still", "first", "last", "next", "one", "two"}
+PARTICLES = set("against back between down during first last next off one out over still two under".split())  # noqa: SIM905
 
 
 def _is_name(text: str, question: str) -> bool:

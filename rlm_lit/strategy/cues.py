@@ -44,13 +44,15 @@ _CUES = {
     "late": r"late(r|st)|new(er|est)|young(er|est)|most recent",
     "best": r"best|better|top",
     "worst": r"wors[et]",
+    "place": r"rank\w*|position|peak\w*|chart(s|ed)",
     "listed": r"list\w*|chart|table|rows?|top|bottom|above|below|under",
     "same": r"same|equal(?! to (?!that|those))|tied?|as (many|much) \w+ as",
     "than": r"than(?<!other than)(?! \W?\d| any)|outnumber\w*",
     "choice": r"or(?! (more|less|fewer|above|below|over|under|later|earlier|\w+er\b))",
     "difference": r"difference|how (many|much) (\w+ )?(more|less|fewer)(?! than \W?\d)|how much \w{3,}er"
     r"|how many \w+ (heavi|light|long|short|tall|high|low|bigg|small|larg|old|young|fast|slow)er(?! than \W?\d)"
-    r"|how (long|many \w+) (\w+ )*(between|first (\w+ )*last)",
+    r"|how (long|many (days|weeks|months|years|hours|minutes|seconds)) (\w+ )*(between|first (\w+ )*last)"
+    r"|how many \w+ (separate\w*|(\w+ )?between(?! \W?(\w+ )?\d))",
     "different": r"different|distinct|unique|(kinds|types|sorts) of",
     "term": r"^(?!.*\b(parent|domain|range|inverse|super|sub[cp-]|defin))(.*\b)?"
     r"((property|field|class|term|word|(kind|type|sort) of \w+)( that| which| would)?"

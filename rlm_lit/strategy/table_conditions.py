@@ -8,6 +8,7 @@ __all__ = ['Condition', 'on_numbers', 'on_dates']
 # %% ../../nbs/api/strategy/table_conditions.ipynb #9f6765da
 import re
 from dataclasses import dataclass
+from functools import reduce
 from itertools import permutations, product
 from typing import Any
 
@@ -74,9 +75,10 @@ def on_numbers(columns: Columns, links: Links) -> list[Condition]:
 def on_dates(columns: Columns, links: Links, query: str) -> dict[str, Condition]:
     "A condition for each date that is compared with, and for 'the first day'."
     conditions = {}
+    in_digits = reduce(lambda text, date: text.replace(date, "0" * len(date)), dates_in(query), query)
     for date in dates_in(query)[:2]:
-        is_start = date in links.whole and not asks_for("count", query)
-        if not is_start and (signs := signs_of(query, at := query.index(date), at + len(date))):
+        is_start = date in links.whole and not (asks_for("count", query) or "between" in query.lower())
+        if not is_start and (signs := signs_of(in_digits, at := query.index(date), at + len(date))):
             names = preferring(links.fields, [name for name in columns.dates if _has_years(columns, name)])
             conditions[date] = Condition(condition(names, signs, quoted(date)), names, True, is_comparison=True)
     for end, name in product(re.findall(r"(?i)\b(first|last) day\b", query)[:1], columns.dates[:1]):

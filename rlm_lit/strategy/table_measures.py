@@ -21,7 +21,7 @@ from .table_filters import Filters
 # %% ../../nbs/api/strategy/table_measures.ipynb #1ffb5b2b
 def ends_of(columns: Columns, name: Any, query: str) -> list[str]:
     "The ends of the column `name` that `query` may want."
-    is_time, is_place = name in columns.times, name in columns.places
+    is_time, is_place = name in columns.times, name in columns.places if columns.places else asks_for("place", query)
     if len(ages := asked_for(query, "early", "late")) == 1:
         return ["lowest" if is_time == (ages == ["early"]) else "highest"]
     ends = directions(query)
@@ -40,6 +40,8 @@ def asked_columns(columns: Columns, query: str) -> list[Any]:
         ending = [name for name, own in stems.items() if {*noun} & {*own[-1:]}]
         starting = [name for name, own in stems.items() if {*noun} & {*own[:1]}]
         if named := whole or ending or starting or [name for name in stems if {*noun} & {*stems_of(str(name))}]:
+            if re.match(r"(?i)which", query):  # "which flood event" asks for an event, not for a number of floods
+                named = preferring([name for name in named if name not in columns.amounts], named)
             return preferring([name for name in named if noun[0] in stems_of(str(name))], named)
     return []
 

@@ -72,6 +72,21 @@ def _shown(columns: Columns, links: Links, has_step: bool) -> list[Any]:
     is_one = len(given) == 1 and not asks_for("yes or no", query)
     return preferring(suited, [name for name in columns.cells if not (is_one and name in given)])
 
+# %% ../../nbs/api/strategy/table_moves.ipynb #496320bc
+_LAST = r"(?i)\blast (place|position)\b(?! listed)|\b(finish\w*|placed|came in|ranked) last\b(?! place)"
+_WINS = r"(?i)\b((finish\w*|place[sd]?|came in) first|w[oi]n|wins|victories)\b"
+
+
+def _with_places(columns: Columns, links: Links) -> Links:
+    rest = links.rest
+    if columns.places and re.search(_LAST, rest):
+        return replace(links, rest=re.sub(_LAST, "worst", rest), fields=columns.places[:1])
+    is_career = any(columns.numbers[name].eq(1).sum() > 1 for name in columns.places)
+    has_other_prize = {*links.fields} & {*columns.amounts} or re.search(r"(?i)medal|\d(st|nd|rd|th)|\bplace\b", rest)
+    if is_career and not (has_other_prize or asked_for(rest, "ranking", "negation")):
+        return replace(links, rest=re.sub(_WINS, "took 1st place", rest))
+    return links
+
 # %% ../../nbs/api/strategy/table_moves.ipynb #abb09bae
 def _for_cues(columns: Columns, links: Links, query: str) -> str:
     "The question as its cues are read: the 'best' of a column called Best Actor ranks nothing, and 3 pm is hour 15."
@@ -84,13 +99,16 @@ def _for_cues(columns: Columns, links: Links, query: str) -> str:
             rest = re.sub(rf"(?i)\b{re.escape(name.split()[0])} (?={re.escape(name.split()[1])})", "", rest)
         if name.lower().endswith(" number"):
             rest = re.sub(rf"(?i)({re.escape(name)}) of\b", r"\1 for", rest)
+    if not {*links.fields} & {*columns.amounts}:  # "the total orders" are counted, unless a column holds them
+        rest = re.sub(r"(?i)(?<=the )total (?=\w+[^s\W]s\b)", "total number of ", rest)
     return rest + " the" * (is_english(query) and not is_english(rest))
 
 
 def table_moves(table: Any, links: Links, query: str, is_first: bool) -> dict[str, str]:
     "Rules for a call of `find_rows`, and for a line of pandas on a column that exists."
     columns = Columns(table, links)
-    links = replace(links, rest=(rest := _for_cues(columns, links, query)))
+    links = _with_places(columns, replace(links, rest=_for_cues(columns, links, query)))
+    rest = links.rest
     filters = Filters(columns, links, query)
     is_compared = any(one.is_comparison for one in filters.conditions)
     has_start = filters.is_any and not (is_compared or asked_for(rest, "choice", "difference"))
