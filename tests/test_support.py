@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from support import cell
 from typer.testing import CliRunner
@@ -68,3 +69,34 @@ def test_an_old_log_replays_by_the_rules_that_it_ran_under(tmp_path):
 def test_a_value_from_a_logs_summary_is_a_guess_after_only_failures(code, supported):
     log = "\n".join(f"09:{minute:02} 10.0.0.{minute % 2} /a/{minute} 200" for minute in range(75))
     assert RLM(scripted(cell(code), "FINAL(38)")).run("How many hits had the busiest?", log).supported is supported
+
+
+ORDERS = pd.DataFrame(
+    {
+        "Town": ["Northby", "Eastwick", "Northby", "Ashby"],
+        "Buyer": ["Lea", "Reed", "Reed", "Moss"],
+        "Sacks": [8, 95, 25, 8],
+        "Paid": ["Yes", "No", "Yes", "Yes"],
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("query", "arguments", "answer", "supported"),
+    [
+        ('How many rows have Paid equal to "No"?', 'having=["No"]', "1", True),
+        ("How many orders are not paid?", 'where=[("Paid", "=", "No")]', "1", True),
+        ("How many orders are not for Ashby?", 'without=["Ashby"]', "3", True),
+        ("How many orders are not for Ashby?", 'having=["Ashby"]', "1", False),
+        ("How many orders for Northby came from foreign buyers?", 'having=["Northby"]', "2", False),
+        ("How many orders came from the buyer Reed?", 'having=["Reed"]', "2", True),
+        ("Who took the same sacks as Moss?", 'having=["Moss"], others=("Sacks", "="), show="Buyer"', "Lea", True),
+        ("Who took the same sacks as Lea?", 'having=["Lea"], others=("Town", "="), show="Buyer"', "Reed", False),
+        ("Where does Moss live?", 'having=["Moss"], show="Town"', "Ashby", True),
+        ("Where does Moss live?", 'having=["Moss"], show="Town"', "Northby", False),
+        ("Where does Moss live?", 'having=["Moss"], highest="Buyer"', "Northby", False),
+    ],
+)
+def test_an_answer_from_a_table_needs_a_call_that_fits_and_a_row_that_it_found(query, arguments, answer, supported):
+    script = scripted(cell(f"found = find_rows(context, {arguments})\nprint(found)"), f"FINAL({answer})")
+    assert RLM(script).run(query, ORDERS).supported is supported

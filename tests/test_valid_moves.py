@@ -214,6 +214,11 @@ def test_which_asks_for_a_name_before_an_amount():
     assert allows(table, "Which flood event is listed last?", call("find_rows", 'position="last", show="Event"'))
 
 
+def test_a_value_stays_in_the_column_that_the_question_names_however_rare_it_is_there():
+    table = pd.DataFrame({"Remark": ["TBD"] * 299 + ["Late"], "Shift": ["TBD", *["Early"] * 299]})
+    assert allows(table, 'How many rows have Shift "TBD"?', call("find_rows", 'where=[("Shift", "=", "TBD")]'))
+
+
 def test_one_as_a_pronoun_is_no_number():
     query, arguments = "Who was the buyer of the heaviest one?", 'highest="Mass (g)", show="Buyer"'
     assert allows(LOADS, query, call("find_rows", arguments))

@@ -15,6 +15,7 @@ from ..strategy.cues import asked_noun, asks_for, is_english, numbers_in
 
 # %% ../../nbs/api/engine/omissions.ipynb #b2e101f2
 _LACKING = r"(?i)\b(consecutive\w*|in a row|streak|(what|which) (percent\w*|share|fraction|proportion)|median|letter)\b"
+_NEGATED = r'without=|"!="|, (none|0|"no?\b.*"|"false")\)|having=\[.*"no[tn]?\b'
 _OF_ALL_ROWS = {
     *stems_of(
         "total altogether overall listed shown named included recorded appear contain hold got table chart data "
@@ -23,24 +24,36 @@ _OF_ALL_ROWS = {
 }
 
 
+def _values_dropped(links: Links, code: str) -> list[str]:
+    tested = {value for name, value in links.values if f"({quoted(name).casefold()}," in code}
+    tested |= {value for value in links.whole if quoted(value).casefold() in code}
+    dropped = [value for value in links.whole if value not in tested and not {*stems_of(value)} <= {*stems_of(code)}]
+    compared = [number for number, signs in numbers_in(links.rest) if "=" not in signs and not re.search('"[<>]', code)]
+    return dropped + [number for number in compared if number not in stems_of(" ".join(links.fields))]
+
+
+def _columns_dropped(query: str, links: Links, code: str) -> list[str]:
+    "The columns that a count or a comparison names, and that neither it nor one of its values makes use of."
+    if "others=" in code:
+        code, said = code.partition("show=")[0], re.findall(r"(?i)\b(?:same|equal) (\w+(?: \w+)?)", query)
+    else:
+        counts_rows = asks_for("count", query) and not re.search("total=|average=", code)
+        said = re.findall(r"(?i)\b(?:against|by|from|with|in) (\w+ \w+)", links.rest) * counts_rows
+    spelt, counted = {*stems_of(" ".join(said))}, {*asked_noun(query)}
+    unused = [name for name in links.fields if quoted(name).casefold() not in code and name not in dict(links.values)]
+    return [name for name in unused if stems_of(name)[0] in spelt - counted]
+
+
 def omission(query: str, links: Links, cells: Sequence[str]) -> str:
     "The part of `query` that `cells` take no account of, if there is one."
-    if not (
-        cells
-        and is_english(query)
-        and all(re.fullmatch(r"found = find_rows\(.*\)\s+print\(found\)\s*", cell) for cell in cells)
-    ):
+    are_calls = all(re.fullmatch(r"found = find_rows\(.*\)\s+print\(found\)\s*", cell) for cell in cells)
+    if not (cells and are_calls and is_english(query)):
         return ""
     code, known = "\n".join(cells).casefold(), {*stems_of(" ".join(links.fields))}
-    tested = {value for name, value in links.values if f"({quoted(name).casefold()}," in code}
-    dropped = [value for value in links.whole if value not in tested and not {*stems_of(value)} <= {*stems_of(code)}]
-    has_comparison = re.search('"[<>]', code)
-    dropped += [
-        number
-        for number, signs in numbers_in(links.rest)
-        if "=" not in signs and not has_comparison and not known & {number}
-    ]
+    dropped = _values_dropped(links, code) + _columns_dropped(query, links, code)
     dropped += [found[0] for found in re.finditer(_LACKING, links.rest) if not known & {*stems_of(found[0])}]
+    if asks_for("count", query) and asks_for("negation", links.rest) and not re.search(_NEGATED, code):
+        dropped += ["not"] * (not asks_for("no blanks", query) and not re.search('"[<>]', code))
     if asks_for("count", query) and "find_rows(context)" in cells[-1]:
         dropped += [stem for stem in stems_of(query) if stem not in {*_OF_ALL_ROWS, *asked_noun(query)[:2], *known}]
     return dropped[0] if dropped else ""

@@ -14,6 +14,7 @@ from .omissions import omission
 from .run_state import RunState
 from .support import is_supported
 from ..errors import LimitError, RLMError
+from ..material import Material
 from ..material.links import is_log, links_of, table_of
 from ..protocol import TextFinal, is_written_answer, parse_reply, statements
 from ..records import CodeBlock, REPLResult, RLMIteration
@@ -105,15 +106,22 @@ def _read_final(state: RunState, written: TextFinal, blocks: list[CodeBlock], fo
     )
 
 # %% ../../nbs/api/engine/reply.ipynb #258b2767
+def _overview(material: Material, cells: list[str]) -> str:
+    "After `find_rows`, a column's sample values bear out nothing: they are not from the rows that it found."
+    if any("find_rows(" in cell for cell in cells) and (table := table_of(material)) is not None:
+        return "\n".join([material.shape.partition("\n")[0], *map(str, table.columns)])
+    return material.shape
+
+
 def _checked(state: RunState, final: Final, is_typed: bool) -> Answer:
     request = state.request
     outputs = [block.result.stdout for block in cells_of([*request.earlier, state.run_so_far()])]
     materials = request.contents.materials
     fields = [line for log in filter(is_log, materials) for line in links_of(log, request.query).lines]
     fields *= state.settings.strategy.links and (any(outputs) or not outputs)  # after only failures, one is a guess
-    overview = "\n".join([*(material.shape for material in materials), *fields])
-    supported = is_supported(final.text, request.query, outputs, overview) if is_typed else True
     cells = [block.code for block in cells_of([state.run_so_far()])]
+    overview = "\n".join([*(_overview(material, cells) for material in materials), *fields])
+    supported = is_supported(final.text, request.query, outputs, overview) if is_typed else True
     tables = [material for material in materials if table_of(material) is not None] if supported and is_typed else []
     if len(tables) == 1 and omission(request.query, links_of(tables[0], request.query), cells):
         supported = False

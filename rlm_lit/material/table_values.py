@@ -28,11 +28,11 @@ class Value:
 
 
 def _value(table: Any, words: str, text: str, is_sure: bool = True) -> Value:
+    "A column with very few such cells is left out, unless the question names it."
     counts = {name: cells.sum() for name, cells in cells_holding(table, text).items()}
-    columns = [
-        name for name in sorted(counts, key=lambda name: -counts[name]) if counts[name] >= max(counts.values()) / 20
-    ]
-    return Value(words, text, tuple(columns), is_sure)
+    named = [name for name in counts if {*stems_of(name)} <= table.attrs["asked"]]
+    common = [name for name in counts if name in named or counts[name] >= max(counts.values()) / 20]
+    return Value(words, text, tuple(sorted(common, key=lambda name: -counts[name])), is_sure)
 
 # %% ../../nbs/api/material/table_values.ipynb #fd2ffeba
 def _literals(table: Any, query: str) -> Iterator[Value]:
@@ -135,7 +135,8 @@ def values_named(table: Any, query: str) -> list[Value]:
     "The values of `table` that `query` names, in its order. A word serves only once."
     is_text = [isinstance(name, str) and column.dtype.kind in "OM" for name, column in table.items()]
     texts, found = table.head(200_000).loc[:, is_text & ~table.columns.duplicated()], dict[str, Value]()
-    texts.attrs = {"headings": {stem for name in table.columns for stem in stems_of(str(name))}}
+    headings = {stem for name in table.columns for stem in stems_of(str(name))}
+    texts.attrs = {"headings": headings, "asked": {*stems_of(query)}}
     rest = re.sub(r"(?i)\b(the|this) (table|chart|list|log|data)( file)?\b", "it", query)
     for finder in (_literals, _codes, _mentions, _other_spellings):
         for value in [*finder(texts, rest)]:

@@ -114,7 +114,8 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
     groups = argument("count_by", one_name(preferring(links.fields, columns.repeating) * asks_for("frequency", query)))
     amounts = [name for name in columns.amounts if name not in filters.tested]
     if asks_for("average", query):
-        average = argument("average", one_name(preferring(links.fields, columns.numbers)), needed=True)
+        names = [name for name in columns.numbers if name in links.fields or name not in columns.times]
+        average = argument("average", one_name(preferring(links.fields, names)), needed=True)
         return f"{groups * asks_for('each', query)} {average}"
     named = [name for name in amounts if name in links.fields]
     spelt = [name for name in named if {*stems_of(name)} & {*stems_of(query)}]

@@ -63,6 +63,7 @@ def _shown(columns: Columns, links: Links, has_step: bool) -> list[Any]:
     by_opening = {
         r"when|(on |in )?wh\w+ (year|date|day)": columns.times,
         r"who\w*|where": words,
+        r"which": [name for name in columns.cells if name not in columns.amounts],
         r"how \w+": [name for name in columns.ordered if name not in given],
     }
     suited = next((names for words, names in by_opening.items() if re.match(rf"(?i)({words})\b", query)), [])
