@@ -219,6 +219,23 @@ def test_a_value_stays_in_the_column_that_the_question_names_however_rare_it_is_
     assert allows(table, 'How many rows have Shift "TBD"?', call("find_rows", 'where=[("Shift", "=", "TBD")]'))
 
 
+@pytest.mark.parametrize(
+    ("query", "arguments"),
+    [
+        ('Which play came directly after "direct action"?', 'having=["Direct Action"], position="next", show="Play"'),
+        ("When was The Day After Harvest staged?", 'having=["The Day After Harvest"], show="Year"'),
+        (
+            "were there more seats in 2018 or 2019?",
+            'where=[("Year", "=", 2018), ("Year", "=", 2019)], highest="Seats", show="Seats"',
+        ),
+    ],
+)
+def test_a_cue_counts_unless_it_is_part_of_a_value(query, arguments):
+    plays = ["Direct Action", "The Day After Harvest", "Thaw"]
+    table = pd.DataFrame({"Play": plays, "Year": [2018, 2019, 2020], "Seats": [40, 95, 60]})
+    assert allows(table, query, call("find_rows", arguments))
+
+
 def test_one_as_a_pronoun_is_no_number():
     query, arguments = "Who was the buyer of the heaviest one?", 'highest="Mass (g)", show="Buyer"'
     assert allows(LOADS, query, call("find_rows", arguments))

@@ -14,7 +14,10 @@ from ..material.links import Links, quoted
 from ..strategy.cues import asked_noun, asks_for, is_english, numbers_in
 
 # %% ../../nbs/api/engine/omissions.ipynb #b2e101f2
-_LACKING = r"(?i)\b(consecutive\w*|in a row|streak|(what|which) (percent\w*|share|fraction|proportion)|median|letter)\b"
+_LACKING = (
+    r"(?i)\b((how many|number of|most|longest)\b.*\b(consecutive\w*|in a row)|streak|median"
+    r"|(what|which) (percent\w*|share|fraction|proportion)|the letter|(words?|letters?) long)\b"
+)
 _NEGATED = r'without=|"!="|, (none|0|"no?\b.*"|"false")\)|having=\[.*"no[tn]?\b'
 _OF_ALL_ROWS = {
     *stems_of(
@@ -28,6 +31,7 @@ def _values_dropped(links: Links, code: str) -> list[str]:
     tested = {value for name, value in links.values if f"({quoted(name).casefold()}," in code}
     tested |= {value for value in links.whole if quoted(value).casefold() in code}
     dropped = [value for value in links.whole if value not in tested and not {*stems_of(value)} <= {*stems_of(code)}]
+    dropped *= not re.search('position="(next|previous)', code)  # the row to step from is named by one value alone
     compared = [number for number, signs in numbers_in(links.rest) if "=" not in signs and not re.search('"[<>]', code)]
     return dropped + [number for number in compared if number not in stems_of(" ".join(links.fields))]
 
@@ -51,7 +55,7 @@ def omission(query: str, links: Links, cells: Sequence[str]) -> str:
         return ""
     code, known = "\n".join(cells).casefold(), {*stems_of(" ".join(links.fields))}
     dropped = _values_dropped(links, code) + _columns_dropped(query, links, code)
-    dropped += [found[0] for found in re.finditer(_LACKING, links.rest) if not known & {*stems_of(found[0])}]
+    dropped += [found[0] for found in re.finditer(_LACKING, links.rest) if stems_of(found[0])[-1] not in known]
     if asks_for("count", query) and asks_for("negation", links.rest) and not re.search(_NEGATED, code):
         dropped += ["not"] * (not asks_for("no blanks", query) and not re.search('"[<>]', code))
     if asks_for("count", query) and "find_rows(context)" in cells[-1]:

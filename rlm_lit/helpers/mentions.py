@@ -39,10 +39,15 @@ def stems_of(text: str) -> list[str]:
 _STEMMER = Stemmer("english", 0)  # with no cache, threads can share it
 
 # %% ../../nbs/api/helpers/mentions.ipynb #e23dce30
-def without_words(text: str, words: str) -> str:
-    "`text` with an underscore for the first run of `words`, which stop words may stand between."
+def without_words(text: str, words: str, name: str = "") -> str:
+    "`text` with an underscore for the first run of `words`, and for the stop words in it that belong to `name`."
     between = rf"\W*(?:(?:{'|'.join(sorted(STOP_WORDS))})\W+){{0,3}}"
-    return re.sub(rf"(?i)(?<!\w){between.join(map(re.escape, words.split()))}(?!\w)", "_", text, count=1)
+    others = STOP_WORDS - {*re.findall(r"\w+", f"{words} {name}".lower())} if name else frozenset()
+
+    def kept(run: re.Match[str]) -> str:
+        return " ".join(["_", *(word for word in re.findall(r"\w+", run[0].lower()) if word in others)])
+
+    return re.sub(rf"(?i)(?<!\w){between.join(map(re.escape, words.split()))}(?!\w)", kept, text, count=1)
 
 # %% ../../nbs/api/helpers/mentions.ipynb #5b3fd60a
 @dataclass(frozen=True)

@@ -103,8 +103,8 @@ def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
         for one in named
         if one.is_sure or (one.columns[0] in categories and not {*stems_of(one.words)} <= headings)
     ]
-    spent = [one.words for one in named if not (one.words.isdigit() or {*stems_of(one.words)} <= headings)]
-    rest = reduce(without_words, spent, query)
+    spent = [one for one in named if not (one.words.isdigit() or {*stems_of(one.words)} <= headings)]
+    rest = reduce(lambda text, one: without_words(text, one.words, one.text), spent, query)
     unused = {name: [*own] for name, own in categories.items() if name not in dict(values)}
     values += dict.fromkeys(_values_meant(rest, unused, columns))
     fields = _fields_named(re.sub(r"(?i)\b(total )?(number|amount) of( times)?|\bmany times", "", rest), [*columns])

@@ -116,7 +116,7 @@ def asks_kinds_of(name: str, query: str) -> bool:
 def is_english(query: str) -> bool:
     "Does `query` have one of the commonest English words?"
     common = "the|of|is|are|was|what|which|who|how|when|where|list|with|and|by|for|does|did|that|from|only"
-    return bool(re.search(rf"(?i)\b({common})\b", query))
+    return bool(re.search(rf"(?i)\b({common}|were|there|than|have|many|much|most|first|number)\b", query))
 
 
 def is_excluded(value: str, query: str) -> bool:
