@@ -38,6 +38,13 @@ LOG = "".join('{} - - [{} +0000] "{} HTTP/1.1" {} {} "{}" "{}"\n'.format(*reques
         ("How many came from Low Mill?", 'having=["LowMill"]', "2 rows"),
         ("how many png files were fetched?", 'having=[".png"]', "1 row"),
         ("how many tried the login page?", 'having=["login"]', "1 row"),
+        ("How many used HTTP/1.1?", 'having=["HTTP/1.1"]', "6 rows"),
+        ("How many separate IP addresses came?", 'count_by="IP address"', "3 different values"),
+        (
+            "Which IP address came back more than anyone else?",
+            'count_by="IP address", show="IP address"',
+            "values:\nIP address: 192.0.2.1 | rows: 3",
+        ),
         ("How many were over 2 MB?", 'where=[("Size (bytes)", ">", 2000000)]', "1 row"),
         (
             "Which IP was the second busiest?",

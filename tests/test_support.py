@@ -103,3 +103,9 @@ ORDERS = pd.DataFrame(
 def test_an_answer_from_a_table_needs_a_call_that_fits_and_a_row_that_it_found(query, arguments, answer, supported):
     script = scripted(cell(f"found = find_rows(context, {arguments})\nprint(found)"), f"FINAL({answer})")
     assert RLM(script).run(query, ORDERS).supported is supported
+
+
+def test_the_first_rows_of_a_long_result_do_not_speak_for_the_rest():
+    table = pd.DataFrame({"Town": ["Northby"] * 20 + [f"Farm {number}" for number in range(30)]})
+    script = scripted(cell('found = find_rows(context, show="Town")\nprint(found)'), "FINAL(Northby)")
+    assert RLM(script).run("Which town is late?", table).supported is False

@@ -31,7 +31,7 @@ def _values_dropped(links: Links, code: str) -> list[str]:
     tested = {value for name, value in links.values if f"({quoted(name).casefold()}," in code}
     tested |= {value for value in links.whole if quoted(value).casefold() in code}
     dropped = [value for value in links.whole if value not in tested and not {*stems_of(value)} <= {*stems_of(code)}]
-    dropped *= not re.search('position="(next|previous)', code)  # the row to step from is named by one value alone
+    dropped *= asks_for("count", links.rest)  # one value may be enough to find a row, but each changes a count
     compared = [number for number, signs in numbers_in(links.rest) if "=" not in signs and not re.search('"[<>]', code)]
     return dropped + [number for number in compared if number not in stems_of(" ".join(links.fields))]
 

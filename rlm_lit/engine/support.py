@@ -48,7 +48,8 @@ def _evidence(output: str, answer: str) -> str:
     whole = [row for row in rows if said <= set(stems_of(row))]
     used = whole or [row for row in rows if said & set(stems_of(row))]
     is_one = len(rows) == count and (whole or "," not in answer)
-    is_pick = is_one and len(used) <= count / 2 and len(set(used)) < len(set(rows))
+    is_few = len(used) <= count / 2 and len(set(used)) < len(set(rows))
+    is_pick = is_one and (is_few or bool(listing[2] and whole))  # the rows that were not printed may differ
     return "\n".join([listing[0], *notes]) if is_pick else output
 
 

@@ -34,7 +34,7 @@ _STATUSES = {str(status.value): f"{status.value} {status.phrase}" for status in 
 def _row(
     client: str, user: str, day: str, time: str, request: str, status: str, size: str, *rest: str
 ) -> dict[str, Any]:
-    method, path = parts[:2] if len(parts := request.split()) > 1 else ("-", request)
+    method, path, *protocol = parts if len(parts := request.split()) > 1 else ("-", request)
     return {
         "IP address": client,
         "User": user,
@@ -46,6 +46,7 @@ def _row(
         "Status": _STATUSES.get(status, status),
         "Size (bytes)": None if size == "-" else int(size),
         **dict(zip(["Referrer (link)", "User agent (browser)"], rest, strict=True)),
+        "Protocol": "".join(protocol[-1:]),
     }
 
 

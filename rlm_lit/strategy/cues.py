@@ -16,11 +16,11 @@ from ..helpers.numbers import NUMBER_WORDS
 # %% ../../nbs/api/strategy/cues.ipynb #6969fc7d
 _CUES = {
     "ranking": r"(?!inter|for|requ|gu|cont|harv|(north|south|mid)west|(?<=to the )near)\w{3,}est|(?<!at )(most|least)"
-    r"|best|worst|max\w*|minim\w+|top \w+ by|than any",
+    r"|best|worst|max\w*|minim\w+|top \w+ by|than any\w*",
     "comparison": r"(more|less|fewer|\w{3,}er)(?=.* or )|(first|last) in|top|larger|smaller|higher|lower",
     "frequency": r"(?<!at )(most|least)|fewest|often|common\w*|frequent\w*|popular|twice"
-    r"|busiest|quietest|different|distinct|unique|each|per|every|than any",
-    "often": r"often|common\w*|frequent\w*|popular|busiest|quietest|(most|least|fewest) times|than any"
+    r"|busiest|quietest|different|distinct|unique|separate|each|per|every|than any\w*",
+    "often": r"often|common\w*|frequent\w*|popular|busiest|quietest|(most|least|fewest) times|than any\w*"
     r"|(most|least)(?=\W*$)",
     "quantity": r"more|less|fewer|top",
     "each": r"each|per|every",
@@ -37,7 +37,7 @@ _CUES = {
     "next": r"next|after|follow(ing|s|ed)|succeeded|below|under",
     "previous": r"previous\w*|before|preced\w+|prior|above",
     "low": r"last in|(?<!at )least|fewest|lowest|smallest|shortest|lightest|cheapest|minim\w+"
-    r"|quietest|rarest|less|fewer|lower|smaller|shorter",
+    r"|thinnest|narrowest|shallowest|coldest|weakest|quietest|rarest|less|fewer|lower|smaller|shorter",
     "high": r"(?<!at )most(?! recent)|highest|largest|biggest|longest|tallest|heaviest|greatest|max\w*"
     r"|busiest|more|higher|larger|longer|taller|bigger|heavier",
     "early": r"earli(er|est)|old(er|est)",
@@ -53,7 +53,7 @@ _CUES = {
     r"|how many \w+ (heavi|light|long|short|tall|high|low|bigg|small|larg|old|young|fast|slow)er(?! than \W?\d)"
     r"|how (long|many (days|weeks|months|years|hours|minutes|seconds)) (\w+ )*(between|first (\w+ )*last)"
     r"|how many \w+ (separate\w*|(\w+ )?between(?! \W?(\w+ )?\d))",
-    "different": r"different|distinct|unique|(kinds|types|sorts) of",
+    "different": r"different|distinct|separate|unique|(kinds|types|sorts) of",
     "term": r"^(?!.*\b(parent|domain|range|inverse|super|sub[cp-]|defin))(.*\b)?"
     r"((property|field|class|term|word|(kind|type|sort) of \w+)( that| which| would)?"
     r" (for|says?|gives?|tells?( me| us| you)?|holds|records|means|is for|is about|is used (for|to)|describes"
