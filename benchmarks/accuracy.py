@@ -3,7 +3,7 @@
     uv run python benchmarks/accuracy.py DATA lookup rlm plain bm25:1000
     uv run python benchmarks/accuracy.py DATA labelling rlm plain bm25:1000 --seed 2
     uv run python benchmarks/accuracy.py DATA ck25 rlm plain bm25:1000
-    uv run python benchmarks/accuracy.py DATA wtq rlm --seed 4
+    uv run python benchmarks/accuracy.py DATA wtq rlm
     uv run python benchmarks/accuracy.py DATA graph rlm no-links no-grammar no-examples no-look-ups
     uv run python benchmarks/accuracy.py DATA everyday rlm --seed 6
     uv run --with rlms==0.1.3 python benchmarks/accuracy.py DATA peer rlm rlms
@@ -93,16 +93,11 @@ def ck25_task(folder: Path) -> Task:
 
 
 def wtq_task(folder: Path) -> Task:
-    "At most one WikiTableQuestions question a table. Odd seeds use half of the tables, and even seeds the rest."
+    "One WikiTableQuestions question a table. Seed 0 takes the first of each, seed 1 the second, and so on."
     by_table: dict[str, list[Sample]] = {}
     for sample in jsonl_task(folder / "questions.jsonl").samples(None, None, 0):
         by_table.setdefault(str(sample.context), []).append(sample)
-    tables = [by_table[name] for name in sorted(by_table)]
-
-    def samples(length: int | None, seed: int) -> list[Sample]:
-        return [own[seed // 2] for own in tables[1 - seed % 2 :: 2] if seed // 2 < len(own)]
-
-    return Task("WTQ", samples, count=None)
+    return Task("WTQ", lambda length, seed: [own[seed] for own in by_table.values() if seed < len(own)], count=None)
 
 
 def tasks_of(suite: str, data: Path, seed: int = 0) -> list[Task]:
