@@ -87,6 +87,11 @@ def test_odd_requests_are_rows_and_other_lines_are_counted():
     assert "7 rows" in (printed := repr(find_rows(LOG + odd))) and "1 line in another format" in printed
 
 
+def test_a_colour_code_is_no_part_of_an_address():
+    printed = repr(find_rows(f"{LOG}\x1b[32m{LOG.splitlines()[0]}", count_by="IP address"))
+    assert printed.startswith("3 different values") and "1 line in another format" in printed
+
+
 def test_other_text_is_refused_and_is_offered_no_table():
     other = "2019-05-03 09:15 INFO started\n" * 6
     assert find_rows not in load_material(other).helpers

@@ -18,7 +18,7 @@ from ..utils.strings import counted
 # %% ../../nbs/api/readers/access_log.ipynb #8efb6243
 _QUOTED = r'"((?:[^"\\\n]|\\.)*+)"?'  # the last quote is gone if the line was cut short
 _ENTRY = re.compile(
-    rf"(?m)^(\S+) \S+ (\S+) \[(\d\d/\w{{3}}/\d{{4}}):(\d\d:\d\d:\d\d)[^]\n]*\] {_QUOTED} (\d{{3}}) (\d+|-)"
+    rf"(?m)^([!-~]+) \S+ (\S+) \[(\d\d/\w{{3}}/\d{{4}}):(\d\d:\d\d:\d\d)[^]\n]*\] {_QUOTED} (\d{{3}}) (\d+|-)"
     rf"(?: {_QUOTED} {_QUOTED})?"
 )
 
