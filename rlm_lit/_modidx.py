@@ -2856,6 +2856,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                      'rlm_lit/models/dispatcher.py'),
                                            'rlm_lit.models.dispatcher.Dispatcher.__init__': ( 'api/models/dispatcher.html#dispatcher.__init__',
                                                                                               'rlm_lit/models/dispatcher.py'),
+                                           'rlm_lit.models.dispatcher.Dispatcher._connected': ( 'api/models/dispatcher.html#dispatcher._connected',
+                                                                                                'rlm_lit/models/dispatcher.py'),
                                            'rlm_lit.models.dispatcher.Dispatcher._retried': ( 'api/models/dispatcher.html#dispatcher._retried',
                                                                                               'rlm_lit/models/dispatcher.py'),
                                            'rlm_lit.models.dispatcher.Dispatcher._stoppable': ( 'api/models/dispatcher.html#dispatcher._stoppable',

@@ -221,3 +221,23 @@ def test_a_time_limit_of_any_size_returns_a_run(seconds, tmp_path):
     with rlm.chat("vega") as chat:
         runs = [rlm.run("Go.", "vega"), chat.ask("Go.")]
     assert [(run.status, lines_of(run.log_path)[-1]["error_kind"]) for run in runs] == [("limit", "max_seconds")] * 2
+
+
+def test_a_call_does_not_overtake_those_that_waited_for_the_connection(monkeypatch):
+    "A budget must cut off the end of a batch, and not its start."
+    asked, connected, go_on, connect = [], threading.Event(), threading.Event(), Dispatcher.connect
+    model = Model(lambda messages: asked.append(messages[0]["content"]) or "ok")
+
+    def slow_to_return(*arguments):
+        connect(*arguments)
+        connected.set()
+        go_on.wait()
+
+    with closing(Dispatcher(Limits(concurrency=1), other := Model(lambda messages: "ok"))) as dispatcher:
+        monkeypatch.setattr(Dispatcher, "connect", slow_to_return)
+        calls = [dispatcher.submit(model, [{"role": "user", "content": "first"}])]
+        connected.wait()
+        calls.append(dispatcher.submit(model, [{"role": "user", "content": "second"}]))
+        dispatcher.submit(other, [{"role": "user", "content": "Another model is not held up."}]).result()
+        go_on.set()
+        assert [call.result().text for call in calls] == ["ok", "ok"] and asked == ["first", "second"]

@@ -9,7 +9,7 @@ __all__ = ['Dispatcher']
 import asyncio
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future
 from copy import copy
@@ -47,6 +47,7 @@ class Dispatcher:
         self._providers: dict[Model, Provider] = {}
         self.on_wait = on_wait  # told why a call will be tried again, and after how many seconds
         self._connecting, self._opening = threading.Lock(), dict[Model, Future[None]]()
+        self._arrivals = defaultdict[Model, asyncio.Lock](asyncio.Lock)
         self.connect(*models)
         self._meters: dict[Model, Meter] = {}
         self._calls: set[asyncio.Task[Any]] = set()
@@ -149,15 +150,20 @@ class Dispatcher:
         finally:
             self._calls.discard(task)
 
+    async def _connected(self, model: Model) -> None:
+        if model not in self._providers and (model not in self._opening or self._opening[model].done()):
+            self._opening[model] = in_thread(lambda: self.connect(model))
+        opening = self._opening.get(model)  # the calls of a batch share one try
+        async with self._arrivals[model]:  # they keep their order, so that a budget cuts off the last ones
+            if opening and model not in self._providers:
+                await asyncio.wrap_future(opening)
+
     async def _retried(
         self, model: Model, messages: list[Message], cache: bool, on_text: OnText, grammar: str | None
     ) -> Reply:
         meter, tries, budget, billed = self.meter(model), 0, self.budget, Usage()
         held: dict[str, Any] = {"grammar": grammar} if grammar else {}  # only llama.cpp is given one
-        if model not in self._providers:
-            if model not in self._opening or self._opening[model].done():  # the calls of a batch share one try
-                self._opening[model] = in_thread(lambda: self.connect(model))
-            await asyncio.wrap_future(self._opening[model])
+        await self._connected(model)
 
         def reserve() -> Usage | None:
             if (
