@@ -109,3 +109,9 @@ def test_the_first_rows_of_a_long_result_do_not_speak_for_the_rest():
     table = pd.DataFrame({"Town": ["Northby"] * 20 + [f"Farm {number}" for number in range(30)]})
     script = scripted(cell('found = find_rows(context, show="Town")\nprint(found)'), "FINAL(Northby)")
     assert RLM(script).run("Which town is late?", table).supported is False
+
+
+def test_a_column_whose_name_has_no_word_is_no_obstacle():
+    table = pd.DataFrame({"#": ["Wagon Red", "Wagon Blue", "Wagon Green"], "Town": ["Ashby", "Ashby", "Northby"]})
+    script = scripted(cell('found = find_rows(context, having=["Ashby"])\nprint(found)'), "FINAL(2)")
+    assert RLM(script).run("How many times did a Wagon go to Ashby?", table).supported

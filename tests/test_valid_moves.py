@@ -207,6 +207,9 @@ def test_a_first_place_is_a_win_and_the_highest_rank_is_the_lowest_number():
     assert allows(career, "How many races did she win?", call("find_rows", 'where=[("Position", "=", 1)]'))
     charts = pd.DataFrame({"Song": ["Rye", "Oats", "Barley"], "Folk": [12, 3, 40]})
     assert allows(charts, "Which song ranked highest in Folk?", call("find_rows", 'lowest="Folk", show="Song"'))
+    jobs = pd.DataFrame({"Position": ["Cook", "Mate", "Pilot"], "Salary": [12, 30, 40]})
+    best_paid = call("find_rows", 'highest="Salary", show="Position"')
+    assert allows(jobs, "Which position has the highest salary?", best_paid)
 
 
 def test_which_asks_for_a_name_before_an_amount():

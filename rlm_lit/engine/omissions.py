@@ -45,7 +45,7 @@ def _columns_dropped(query: str, links: Links, code: str) -> list[str]:
         said = re.findall(r"(?i)\b(?:against|by|from|with|in) (\w+ \w+)", links.rest) * counts_rows
     spelt, counted = {*stems_of(" ".join(said))}, {*asked_noun(query)}
     unused = [name for name in links.fields if quoted(name).casefold() not in code and name not in dict(links.values)]
-    return [name for name in unused if stems_of(name)[0] in spelt - counted]
+    return [name for name in unused if {*stems_of(name)[:1]} & spelt - counted]
 
 
 def omission(query: str, links: Links, cells: Sequence[str]) -> str:

@@ -44,7 +44,8 @@ _CUES = {
     "late": r"late(r|st)|new(er|est)|young(er|est)|most recent",
     "best": r"best|better|top",
     "worst": r"wors[et]",
-    "place": r"rank\w*|position|peak\w*|chart(s|ed)",
+    "place": r"(high|low|best|worst)\w*[ -](rank\w*|position|peak\w*|chart\w*)"
+    r"|(rank|peak|chart)(s|ed) (the )?(high|low|best|worst)\w*",
     "listed": r"list\w*|chart|table|rows?|top|bottom|above|below|under",
     "same": r"same|equal(?! to (?!that|those))|tied?|as (many|much) \w+ as",
     "than": r"than(?<!other than)(?! \W?\d| any)|outnumber\w*",
