@@ -312,6 +312,7 @@ website:
         - api/strategy/table_measures.ipynb
         - api/strategy/table_moves.ipynb
         - api/strategy/units.ipynb
+        - api/strategy/valid_answers.ipynb
       - section: utils
         href: api/utils/index.ipynb
         contents:

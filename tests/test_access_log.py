@@ -45,6 +45,17 @@ LOG = "".join('{} - - [{} +0000] "{} HTTP/1.1" {} {} "{}" "{}"\n'.format(*reques
             'count_by="IP address", show="IP address"',
             "values:\nIP address: 192.0.2.1 | rows: 3",
         ),
+        ("How many were over 2 million bytes?", 'where=[("Size (bytes)", ">", 2000000)]', "1 row"),
+        ("How many came between 3 and 6 in the afternoon?", 'where=[("Hour", ">=", 15), ("Hour", "<", 18)]', "3 rows"),
+        ("How many not-found errors came on the 4th?", 'having=["404 Not Found", "the 4th"]', "2 rows"),
+        ("How many came from LowMill?", 'having=["LowMill"]', "2 rows"),
+        ("How many IPs came only once?", 'where=[("rows", "=", 1)], count_by="IP address"', "1 different value"),
+        (
+            "Which address made more than 2 requests?",
+            'where=[("rows", ">", 2)], count_by="IP address", show="IP address"',
+            "value:\nIP address: 192.0.2.1 | rows: 3",
+        ),
+        ("What is the median size?", 'median="Size (bytes)"', "Median of Size (bytes): 210"),
         ("How many were over 2 MB?", 'where=[("Size (bytes)", ">", 2000000)]', "1 row"),
         (
             "Which IP was the second busiest?",
@@ -83,7 +94,7 @@ def test_a_saved_log_is_the_same_table_in_the_worker(tmp_path, name, content):
 def test_odd_requests_are_rows_and_other_lines_are_counted():
     odd = '::1 - ada [05/May/2019:00:00:00 +0200] "\\x16\\x03" 400 0 "-" "say \\"hi\\" and stop\nrestarted\n'
     last = access_log_table(LOG + odd).iloc[-1]
-    assert [last["User"], last["Path (page or file)"], last["Status"]] == ["ada", "\\x16\\x03", "400 Bad Request"]
+    assert [last["User"], last["Path (URL, page or file)"], last["Status"]] == ["ada", "\\x16\\x03", "400 Bad Request"]
     assert "7 rows" in (printed := repr(find_rows(LOG + odd))) and "1 line in another format" in printed
 
 
@@ -105,3 +116,25 @@ def test_other_text_is_refused_and_is_offered_no_table():
 def test_a_count_of_every_row_supports_only_a_question_about_every_row(query, is_supported):
     script = scripted(cell("found = find_rows(context)\nprint(found)"), "FINAL(6)")
     assert RLM(script, strategy="standard").run(query, LOG).supported is is_supported
+
+
+BUSY_LOG = LOG + "".join(
+    f'192.0.2.1 - - [05/May/2019:09:00:00 +0000] "GET {path} HTTP/1.1" 200 9 "-" "Ryebot/{number}"\n'
+    for number in range(20)
+    for path in (f"/sheet{number}.css", f"/css/logo{number}.gif")
+)
+
+
+@pytest.mark.parametrize(
+    ("query", "column", "text", "count"),
+    [
+        ("How many stylesheets were fetched?", "Path (URL, page or file)", ".css", 20),
+        ("How many forms were submitted?", "Method", "POST", 1),
+        ("How many came from the ryeb crawler?", "User agent (browser)", "Ryebot", 40),
+    ],
+)
+def test_words_that_name_no_cell_let_the_model_choose_a_real_one(query, column, text, count):
+    assert allows(BUSY_LOG, query, call("find_rows", f'where=[("{column}", "=", "{text}")]'))
+    assert not allows(BUSY_LOG, query, call("find_rows", f'where=[("{column}", "=", "{text}x")]'))
+    assert not allows(BUSY_LOG, "How many hits are there?", call("find_rows", f'where=[("{column}", "=", "{text}")]'))
+    assert len(find_rows(BUSY_LOG, [(column, "=", text)])) == count

@@ -343,3 +343,18 @@ def test_a_question_on_what_has_a_part_is_answered_with_its_holders(tmp_path):
     run = RLM(script, limits=Limits(max_iters=2)).run(query, gates)
     del run.iterations[1:]
     assert [allows(gates, query, f"FINAL({answer})", run) for answer in ("Lock, Sluice", "Winch")] == [True, False]
+
+
+def test_a_difference_between_groups_is_of_their_averages_or_totals():
+    arguments = 'having=["Rye", "Oats"], count_by="Grain", {}="Sacks", difference="rows"'
+    by_average, by_total = (call("find_rows", arguments.format(summary)) for summary in ("average", "total"))
+    assert allows(ORDERS, "On average, what is the difference in sacks between Rye and Oats?", by_average)
+    assert allows(ORDERS, "What is the difference in sacks between Rye and Oats?", by_total)
+    assert "Difference of total Sacks: 97" in repr(eval(f"find_rows(ORDERS, {arguments.format('total')})"))
+
+
+def test_line_breaks_in_headings_and_cells_are_no_obstacle():
+    table = pd.DataFrame({"Mill\nname": ["Low\nMill", "Abbey Mill"], "Wheel size\n(m)": ["4\n(est.)", "6"]})
+    arguments = 'having=["Low Mill"], show="Wheel size\\n(m)"'
+    assert allows(table, "What is the wheel size of Low Mill?", call("find_rows", arguments))
+    assert "Wheel size (m): 4 (est.)" in repr(eval(f"find_rows(table, {arguments})"))

@@ -10,7 +10,7 @@ import ast
 import re
 from dataclasses import replace
 
-from .omissions import omission
+from .omissions import bare_calls, omission
 from .run_state import RunState
 from .support import is_supported
 from ..errors import LimitError, RLMError
@@ -113,20 +113,23 @@ def _overview(material: Material, cells: list[str]) -> str:
     return material.shape
 
 
-def _checked(state: RunState, final: Final, is_typed: bool) -> Answer:
-    request = state.request
+def _support(state: RunState, answer: str) -> bool | None:
+    "Whether the run bears out an answer that the model typed."
+    request, cells = state.request, [block.code for block in cells_of([state.run_so_far()])]
     outputs = [block.result.stdout for block in cells_of([*request.earlier, state.run_so_far()])]
     materials = request.contents.materials
     fields = [line for log in filter(is_log, materials) for line in links_of(log, request.query).lines]
     fields *= state.settings.strategy.links and (any(outputs) or not outputs)  # after only failures, one is a guess
-    cells = [block.code for block in cells_of([state.run_so_far()])]
     overview = "\n".join([*(_overview(material, cells) for material in materials), *fields])
-    supported = is_supported(final.text, request.query, outputs, overview) if is_typed else True
-    tables = [material for material in materials if table_of(material) is not None] if supported and is_typed else []
-    if len(tables) == 1 and omission(request.query, links_of(tables[0], request.query), cells):
-        supported = False
-    has_material = materials or request.contents.tools
-    return replace(request.requirements.check(final), supported=supported if has_material or supported else None)
+    supported = is_supported(answer, request.query, outputs, overview)
+    if supported and len(materials) == 1 and (calls := bare_calls(cells)):
+        return not omission(request.query, links_of(materials[0], request.query), calls)
+    return supported if materials or request.contents.tools or supported else None
+
+
+def _checked(state: RunState, final: Final, is_typed: bool) -> Answer:
+    supported = _support(state, final.text) if is_typed else True
+    return replace(state.request.requirements.check(final), supported=supported)
 
 
 def _is_typed(state: RunState, code: str, final: Final) -> bool:

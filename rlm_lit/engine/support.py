@@ -19,6 +19,7 @@ _NOT_FOUND = re.compile(
     |(cannot|can't|could\ not|couldn't)\ (be\ )?(find|determine|tell|answer)
     |(does|do|did)(\ not|n't)\ (say|contain|mention|specify|state|hold|know|exist|appear))"""
 )
+_AMOUNTS = ("no", "once", "twice", "both", "dozen", "hundred", "thousand", "million")
 _FILLER = set(stems_of("answer according based final found following result total number called named value"))
 
 
@@ -53,6 +54,14 @@ def _evidence(output: str, answer: str) -> str:
     return "\n".join([listing[0], *notes]) if is_pick else output
 
 
+def _is_of_another_type(answer: str, query: str, outputs: list[str]) -> bool:
+    "Is it words where a count was asked for, or the 0 of an empty result where a name was?"
+    if re.match(r"(?i)how many\b", query):
+        return not ({*re.findall(r"\w+", answer.lower())} & {*NUMBER_WORDS, *_AMOUNTS} or _numbers(answer))
+    is_empty = any(re.match(r"0 (rows|results|different|matches)", output) for output in outputs[-1:])
+    return bool(is_empty and answer.strip() == "0" and re.match(r"(?i)(which|who|where|when)\b", query))
+
+
 def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str = "") -> bool | None:
     "Do the cells' `outputs`, or the material's `overview`, bear out an answer that the model typed?"
     outputs = [*outputs]
@@ -63,6 +72,8 @@ def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str 
     if re.match(r"(?i)\W*(yes|no|true|false)\b(?! [a-z])", answer):
         return None if printed.strip() else False
     if _numbers(answer) == {"0"} and outputs and not printed.strip():
+        return False
+    if _is_of_another_type(answer, query, outputs):
         return False
     # These numbers describe the listing, and are no finding.
     shown = re.sub(r", the first \d+( \(the rest are \[\d+:\]\))?", "", f"{printed}\n{overview}")

@@ -19,13 +19,15 @@ _DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?\b"
 _DATE = re.compile(
     rf"(?i)\b(?:(?P<before>{_DAY})[ /-](?:of )?)?(?P<month>{_MONTH})\b"
     rf"(?(before)|(?:\.? (?:the )?(?P<after>{_DAY}))?)(?:(?:,? (?:of )?|[/-])(?P<year>\d{{4}})\b)?"
-    r"|\b(?P<iso>\d{4}-[01]\d-[0-3]\d)\b"
+    r"|\b(?P<iso>\d{4}-[01]\d-[0-3]\d)\b|\bthe (?P<day>[1-3]?\d)(?:st|nd|rd|th)(?! ?\w)"
 )
 
 
 def _parts(date: re.Match[str]) -> dict[str, int]:
     if date["iso"]:
         return dict(zip(["year", "month", "day"], map(int, date["iso"].split("-")), strict=True))
+    if date["day"]:
+        return {"day": int(date["day"])}
     month = [name[:3] for name in _MONTHS].index(date["month"][:3].title()) + 1
     parts = {"year": date["year"], "month": month, "day": re.sub(r"\D", "", date["before"] or date["after"] or "")}
     return {name: int(number) for name, number in parts.items() if number}
@@ -33,10 +35,13 @@ def _parts(date: re.Match[str]) -> dict[str, int]:
 
 def dates_in(query: str) -> list[str]:
     "The dates in `query`, as it spells them."
-    lead = r"(?i)\b(in|of|during|before|after|since|between|and|or) $"
-    return [
-        date[0] for date in _DATE.finditer(query) if not date[0].isalpha() or re.search(lead, query[: date.start()])
-    ]
+
+    def is_date(date: re.Match[str]) -> bool:
+        "A month or a day that stands alone may be something else."
+        lead = "on" if date["day"] else "in|of|during|before|after|since|between|and|or"
+        return not (date[0].isalpha() or date["day"]) or bool(re.search(rf"(?i)\b({lead}) $", query[: date.start()]))
+
+    return [date[0] for date in _DATE.finditer(query) if is_date(date)]
 
 # %% ../../nbs/api/helpers/dates.ipynb #9f007baf
 def compare_dates(column: Any, compare: Callable[[Any, Any], Any], value: object) -> Any:

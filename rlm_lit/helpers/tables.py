@@ -8,7 +8,7 @@ __all__ = ['Rows', 'find_rows']
 # %% ../../nbs/api/helpers/tables.ipynb #48f6a11a
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..errors import InputError
@@ -62,6 +62,7 @@ def find_rows(
     count_by: str | None = None,  # Count the rows for each value of this column, most first unless `lowest` is given
     total: str | None = None,  # Sum this column
     average: str | None = None,  # Take its mean
+    median: str | None = None,  # Take its median
     difference: str | tuple[str, str] | None = None,  # Its highest less its lowest, or between two columns' totals
     rank: int = 1,  # With 2, a ranking starts from the second highest or lowest
     show: str | None = None,  # The column that you want to read
@@ -77,7 +78,10 @@ def find_rows(
     having, without = ([values] if isinstance(values, str) else values for values in (having, without))
     if "total" not in f"{where}{having}".lower():
         table = _without_totals(table, notes)
-    rows = table[rows_passing(table, where, notes) & rows_having(table, having, notes)]
+    has_groups = count_by is not None and "rows" not in table.columns
+    on_groups = [one for one in where if has_groups and isinstance(one, tuple | list) and "rows" in one[:1]]
+    on_rows = [one for one in where if one not in on_groups]
+    rows = table[rows_passing(table, on_rows, notes) & rows_having(table, having, notes)]
     for value in without:
         rows = rows[~rows_having(table, [value], notes)[rows.index]]
     if others is not None and len(rows):
@@ -85,17 +89,18 @@ def find_rows(
         rows = table[rows_passing(table, [(*others, own)], notes) & ~table.index.isin(rows.index)]
     if position is not None:
         rows = _at_position(table, rows, position)
+    summaries = {"Total": total, "Average": average, "Median": median}
     if count_by is not None:
-        groups = _grouped(rows, count_by, total, average).sort_values(ascending=lowest is not None, kind="stable")
+        groups = _grouped(rows, count_by, on_groups, summaries).sort_values(ascending=lowest is not None, kind="stable")
         notes += [f"Difference of {groups.name}: {_summary('Difference', groups)}"] if difference and len(rows) else []
         found = Rows(groups.iloc[rank - 1 :].reset_index().to_dict("records"), "different value", shown=5)
     else:
         if (ranked := lowest if highest is None else highest) is not None and len(rows):
             values = _measured(sortable(column_named(rows, ranked)))
             rows = rows[values.rank(method="dense", ascending=highest is None) == rank]
-        summaries = {"Total": total, "Average": average, "Difference": difference}
-        notes += [_note(word, rows, name) for word, name in summaries.items() if name is not None and len(rows)]
-        show = next((name for name in (show, *summaries.values()) if isinstance(name, str | int)), show)
+        figures = {**summaries, "Difference": difference}
+        notes += [_note(word, rows, name) for word, name in figures.items() if name is not None and len(rows)]
+        show = next((name for name in (show, *figures.values()) if isinstance(name, str | int)), show)
         found = Rows(rows.to_dict("records"), "row", shown=2 if show is None else 12)
         found.show = None if show is None else column_named(table, show).name
     found.note = "\n".join(notes + [f"Ranks above {rank} are left out."] * (rank > 1))
@@ -131,14 +136,16 @@ def _measured(values: Any) -> Any:
     return values
 
 
+_SUMMARIES = {"Total": "sum", "Average": "mean", "Median": "median"}
+
+
 def _summary(word: str, column: Any) -> str:
     if word == "Difference" and holds_dates(column):
         dates = _measured(sortable(column))
         days = int((dates.max() - dates.min()).days)
         return counted(days, "day") + f", or {counted(int(days / 365.24), 'whole year')}" * (days > 365)
     values = _measured(as_numbers(column))
-    results = {"Total": values.sum(), "Average": values.mean(), "Difference": values.max() - values.min()}
-    return _text(float(results[word]))
+    return _text(float(values.max() - values.min() if word == "Difference" else values.agg(_SUMMARIES[word])))
 
 
 def _note(word: str, rows: Any, name: Any) -> str:
@@ -148,9 +155,12 @@ def _note(word: str, rows: Any, name: Any) -> str:
     return f"Difference of {name[0]} and {name[1]}: {_text(float(abs(first - second)))}"
 
 
-def _grouped(rows: Any, count_by: str, total: str | None, average: str | None) -> Any:
+def _grouped(rows: Any, count_by: str, on_groups: Sequence[Any], summaries: Mapping[str, str | None]) -> Any:
     groups = column_named(rows, count_by)
-    if not ((name := total or average) and len(rows)):
-        return groups.value_counts().rename("number of rows" if groups.name == "rows" else "rows")
-    by_group = _measured(as_numbers(column_named(rows, name))).groupby(groups)
-    return by_group.sum().rename(f"total {name}") if total else by_group.mean().rename(f"average {name}")
+    sizes = groups.map(groups.value_counts()).astype(float).to_frame("rows")
+    groups = groups[rows_passing(sizes, on_groups, [])]
+    for word, name in summaries.items():
+        if name and len(groups):
+            by_group = _measured(as_numbers(column_named(rows, name))).groupby(groups)
+            return by_group.agg(_SUMMARIES[word]).rename(f"{word.lower()} {name}")
+    return groups.value_counts().rename("number of rows" if groups.name == "rows" else "rows")

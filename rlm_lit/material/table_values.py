@@ -40,7 +40,7 @@ def _literals(table: Any, query: str) -> Iterator[Value]:
     for date in dates_in(query)[:4]:
         if (value := _value(dates, date, date)).columns:
             yield value
-    for name in re.findall(r"(?<=\w )[A-Z]\w+(?: [A-Z]\w+)+", query)[:4]:
+    for name in re.findall(r"(?<=\w )(?:[A-Z]\w+(?: [A-Z]\w+)+|[A-Z][a-z]+[A-Z]\w+)", query)[:4]:
         if (value := _value(table, name, name.replace(" ", ""))).columns:
             yield value
     for token in re.findall(r"(?<!\S)/\S*|\S*\w[./:@_]\w\S*", query)[:4]:
@@ -67,7 +67,7 @@ _STATUS_MEANINGS = {
 def _codes(table: Any, query: str) -> Iterator[Value]:
     for name, column in table.loc[:, [holds_codes(column) for _, column in table.items()]].items():
         cells = sorted(column.dropna().unique())
-        meanings = {cell[:3]: re.escape(cell[4:]) for cell in reversed(cells) if cell[4:]}
+        meanings = {cell[:3]: re.escape(cell[4:]).replace(r"\ ", "[ -]") + "s?" for cell in reversed(cells) if cell[4:]}
         is_given = any(cell[:3] in query for cell in cells)
         for code, words in [
             *meanings.items(),
@@ -96,7 +96,7 @@ def _is_telling(part: Mention, table: Any, query: str) -> bool:
 
 
 def _in_path(part: Mention) -> bool:
-    return bool(re.search(r"\w/\w", part.names[0]))
+    return bool(re.search(r"(^|\w)/\w" if not part.is_whole else r"^/\w", part.names[0]))
 
 
 def _mentions(table: Any, query: str) -> Iterator[Value]:
@@ -110,7 +110,8 @@ def _mentions(table: Any, query: str) -> Iterator[Value]:
         is_stop_word = one.name.lower() in STOP_WORDS and one.name not in query
         if not (is_number or is_opposite or is_stop_word) and (one.is_whole or _is_telling(one, table, query)):
             is_name = one.is_whole or " " in one.words or not one.words.islower()
-            text = one.name if one.is_whole or not _in_path(one) else one.spelling
+            is_page = one.is_whole and re.search(rf"(?i){re.escape(one.words)} page", query)
+            text = one.spelling if _in_path(one) and not is_page else one.name  # a folder has all that is in it
             is_sure = is_name and not set(stems_of(one.words)) <= table.attrs["headings"]
             yield _value(table, one.words, text, is_sure)
 

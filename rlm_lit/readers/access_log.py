@@ -42,7 +42,7 @@ def _row(
         "Hour": int(time[:2]),
         "Time": time,
         "Method": method,
-        "Path (page or file)": path,
+        "Path (URL, page or file)": path,
         "Status": _STATUSES.get(status, status),
         "Size (bytes)": None if size == "-" else int(size),
         **dict(zip(["Referrer (link)", "User agent (browser)"], rest, strict=True)),

@@ -81,6 +81,14 @@ _TEXT = [
         "it was repaired by old Reed",
     ),
     Example(
+        "what was the name of the horse that Ada rode to the fair?",
+        'print(search("what was the name of the horse that Ada rode to the fair?"))',
+        "0 matches\nThat exact phrase is not there. These passages (in .near) come nearest:\n"
+        "line 40: Ada set out for the fair, and Bramble, her dog, ran after her.\n"
+        "line 305: Reed shod every horse in Ashby.",
+        "Not found",
+    ),
+    Example(
         "how much did people have to pay at Ashby bridge",
         'print(search("how much did people have to pay at Ashby bridge"))',
         "0 matches\nThat exact phrase is not there. These passages (in .near) come nearest:\n"
@@ -223,6 +231,12 @@ _ONTOLOGY = [
         "mill:Stone",
     ),
     Example(
+        "what do they call the scoop for flour?",
+        'print(search_by_label(context, "the scoop for flour"))',
+        "2 matches:\nmill:Flour [class] Ground grain.\nmill:Sieve [class] A mesh that parts flour from bran.",
+        "Not found",
+    ),
+    Example(
         "How would I record when a mill shut?",
         'print(search_by_label(context, "when a mill shut"))',
         "2 matches:\nmill:openedOn [property] The day it began work.\n"
@@ -301,6 +315,10 @@ _TABLE = [
         "1 row:\nTown: Eastwick | Date: 9 May | Weight: 950 kg", "Eastwick",
     ),
     _find("How many orders are there in all?", "", "", "", f"496 rows, the first 1:\n{_NORTHBY}", "496"),
+    _find(
+        "How many went to the capital of Norway?", "", "", 'where=[("Town", "=", "Oslo")]',
+        "7 rows, the first 1:\nDate: 8 May | Town: Oslo | Weight: 30 kg", "7",
+    ),
     _find(
         "Which town was served right after Northby?", '"Town"', '"Northby" in "Town"',
         'having=["Northby"], position="next", show="Town"',

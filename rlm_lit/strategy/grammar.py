@@ -13,19 +13,16 @@ from ..material import Material
 from ..material.links import graph_of_instances, links_of, table_of
 from ..records import Run
 from rlm_lit.strategy.cues import (
-    asked_for,
-    asked_noun,
     asks_for,
     asks_kinds_of,
-    is_english,
     part_described,
-    term_described,
 )
 from .feedback import is_repeat
 from .gbnf import STRING, any_of, exactly, one_name, other_than
 from .graph_moves import graph_moves
 from .inputs import Question
 from .table_moves import table_moves
+from .valid_answers import A_NUMBER, valid_answers
 
 # %% ../../nbs/api/strategy/grammar.ipynb #9545cd31
 def _calls(helpers: Iterable[str], argument: str) -> dict[str, str]:
@@ -44,9 +41,9 @@ def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
         return graph_moves(graph, links, query, is_first) | follow_ups
     if material.kind != "ontology" or not is_first:
         return {}
-    if described := term_described(query):  # left to itself, the model searches for one word that is already a term
-        kind = exactly(', kind="property"') * bool(re.search(r"(?i)\b(property|field)\b", query.replace(described, "")))
-        return _calls(["search_by_label"], f"{one_name([described])} {kind}")
+    if asks_for("term", query):  # left to itself, the model searches for one word that is already a term
+        kind = exactly(', kind="property"') * bool(re.match(r"(?i)(\S+ ){1,3}(property|field)\b", query))
+        return _calls(["search_by_label"], f"{one_name([' '.join(query.split()[:40])])} {kind}")
     terms = one_name(label for _, label in links.values)
     classes = [label for kind, label in links.values if "property" not in kind]
     if parents := [label for label in classes if asks_kinds_of(label, query)]:
@@ -56,43 +53,10 @@ def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
     hierarchy = _calls(["subclasses", "superclasses", "instances"], one_name(classes))
     return _calls(["search_by_label"], STRING) | _calls(["describe_entity"], terms) | hierarchy
 
-# %% ../../nbs/api/strategy/grammar.ipynb #ca0075f0
-_A_NUMBER = '"FINAL(" [0-9] .*'
-
-
-def _answers(question: Question, run: Run) -> str:
-    "A rule for the replies that end the run."
-    last = [block for turn in run.iterations[-1:] for block in turn.code_blocks if block.code.startswith("found =")]
-    output, query = last[-1].result.stdout if last and not question.finishing else "", question.query
-    groups = ("different value" in output[:30]) * re.findall(
-        r"(?m)^[^:\n]*: (.+) \| (?:rows|average .+|total .+): (\S+)$", output
-    )
-    if groups and asks_for("ranking", query) and re.match(r"(?i)how many", query):
-        return exactly(f"FINAL({groups[0][1]})")
-    if groups and asks_for("ranking", query) and not asks_for("count", query):
-        return exactly(f"FINAL({', '.join(value for value, count in groups if count == groups[0][1])})")
-    if many := re.match(r"([3-9]|\d[\d,]+|2(?= rows| different)) (results|rows|different values)", output):
-        is_summed = re.search(r"(?m)^(Total of|Average of|Difference of|Over all)", output)
-        if asks_for("each", query) or not asked_for(query, "count", "yes or no", "total", "average"):
-            if many[2] == "results":
-                return '"FINAL(found.answer)"'
-        elif not (is_summed or asked_for(query, "yes or no", "ranking")) and asks_for("count", query):
-            return exactly(f"FINAL({many[1].replace(',', '')})")
-    cells = [block.result.stdout for turn in run.iterations[-1:] for block in turn.code_blocks]
-    holders = re.search(r"Required by: (.+)\.$", cells[-1].strip()) if cells and not question.finishing else None
-    if holders and part_described(" ".join(asked_noun(query)[:1]), query) and "…" not in holders[1]:
-        return exactly(f"FINAL({', '.join(re.findall(r'(?:^|; )(.+?) .through ', holders[1]))})")
-    is_hierarchy = cells and re.match(r"[\d,]+ (subclass|superclass|instance)", cells[-1])
-    if is_hierarchy and re.match(r"(?i)count|how many", query) and not question.finishing:
-        return _A_NUMBER
-    if asks_for("yes or no", question.query) and not asks_for("choice", question.query):
-        return '"FINAL(" ("Yes" | "No") .*' if is_english(question.query) and not question.finishing else '"FINAL(" .*'
-    return f'"FINAL(" {other_than({"No)", "No,", "Yes)", "Yes,"})}'
-
 # %% ../../nbs/api/strategy/grammar.ipynb #8d3f4522
 def valid_moves(question: Question, run: Run, turns_left: int) -> str | None:
     "The grammar of the next reply, or None if it may be anything."
-    answer = _answers(question, run)
+    answer = valid_answers(question, run)
     if not turns_left or (run.iterations and is_repeat(run)) or answer.endswith(')"'):
         return f"root ::= {answer}"
     blocks = [block for turn in run.iterations for block in turn.code_blocks]
@@ -109,5 +73,5 @@ def valid_moves(question: Question, run: Run, turns_left: int) -> str | None:
         ]
         cell = any_of(moves[name] for name in usable)
         return "root ::= " + any_of([*[f'"```repl\\n" {cell} "\\n```"'] * bool(cell), *[answer] * bool(blocks)])
-    is_held = (failed or answer == _A_NUMBER) and other_than(failed)
+    is_held = (failed or answer == A_NUMBER) and other_than(failed)
     return f'root ::= {answer} | "```repl\\n" {other_than(failed)}' if is_held else None

@@ -22,17 +22,25 @@ from rlm_lit.strategy.cues import (
 )
 from .gbnf import STRING, argument, condition, one_name, some_of
 from .table_columns import Columns
-from .table_conditions import Condition, on_absence, on_dates, on_numbers, on_two_columns
+from rlm_lit.strategy.table_conditions import (
+    Condition,
+    on_absence,
+    on_dates,
+    on_numbers,
+    on_other_words,
+    on_two_columns,
+)
 
 # %% ../../nbs/api/strategy/table_filters.ipynb #4ae2c55a
 def _values(columns: Columns, links: Links, query: str, is_step: bool) -> list[str]:
     values = [*dict.fromkeys(value for _, value in links.values)]
     filled = [name for name, _ in links.values if name and len(own := {*columns.texts[name]}) > 1 and own <= {*values}]
-    if not (asks_for("choice", query) and asked_for(query, "ranking", "comparison")):
+    is_choice = asks_for("choice", query) and asked_for(query, "ranking", "comparison")
+    if not (is_choice or asks_for("difference", query)):
         values = [value for value in values if any(name not in filled for name, own in links.values if own == value)]
     if is_step and (step := re.search(r"(?i)\b(after|before|as|than|to|above|below|following)\b(.*)", query)):
         values = [value for value in values if {*stems_of(value)} & {*stems_of(step[2])}] or values
-    kept = [value for value in values if is_excluded(value, query) and not asks_for("same", query)]
+    kept = [value for value in values if is_excluded(value, query, links.rest)]
     wanted: list[str] = []
     for value in sorted({*values} - {*kept}, key=lambda value: (value not in links.whole, -len(value), value)):
         is_counted = value in links.whole and (asked_for(query, "count", "yes or no") or not wanted)
@@ -64,7 +72,7 @@ class Filters:
             for value in _values(columns, links, query, is_step)
             if value not in dates and not (value.isdigit() and value in dict(numbers_in(rest)))
         ]
-        self.excluded = [value for value in values if is_excluded(value, query) and not asks_for("same", query)]
+        self.excluded = [value for value in values if is_excluded(value, query, rest)]
         placed = {value: _in_a_column(columns, links, value) for value in values if value not in self.excluded}
         self.values = [value for value, one in placed.items() if not one.rule]
         numbers = on_numbers(
@@ -78,6 +86,8 @@ class Filters:
             found.append(on_absence(columns, named, rest, is_alone))
         self.conditions = [one for one in found if one.rule]
         self.is_any = bool(values or self.conditions)
+        if not self.is_any and (guess := on_other_words(columns, links)).rule:
+            self.conditions.append(guess)
         self.tested = {name for one in self.conditions for name in one.columns if len(one.columns) < 3}
 
     def rules(self, is_first: bool) -> list[str]:

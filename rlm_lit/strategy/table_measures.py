@@ -15,7 +15,7 @@ from ..helpers.mentions import stems_of
 from ..material.links import Links, quoted
 from .cues import asked_for, asked_noun, asks_for, directions, is_english, rank_in
 from .gbnf import any_of, argument, exactly, one_name
-from .table_columns import Columns, preferring
+from .table_columns import Columns, asked_columns, preferring
 from .table_filters import Filters
 
 # %% ../../nbs/api/strategy/table_measures.ipynb #1ffb5b2b
@@ -30,22 +30,6 @@ def ends_of(columns: Columns, name: Any, query: str) -> list[str]:
     return ends
 
 # %% ../../nbs/api/strategy/table_measures.ipynb #0c78afdb
-def asked_columns(columns: Columns, query: str) -> list[Any]:
-    "The columns that the question asks for by name."
-    lead = r"(?i)\b(?:what|who|which)(?: is| was| are| were|'s) (?:the|their|its|his|her)(?: name of the)?"
-    plain = re.sub(rf"{lead}(?: first| last| next| only| other| previous)?", "what", query)
-    stems = {name: stems_of(re.sub(r"\(.*\)", "", str(name))) for name in columns.cells}
-    for noun in (asked_noun(query), asked_noun(plain)):
-        whole = [name for name, own in stems.items() if own and {*own} <= {*noun}]
-        ending = [name for name, own in stems.items() if {*noun} & {*own[-1:]}]
-        starting = [name for name, own in stems.items() if {*noun} & {*own[:1]}]
-        if named := whole or ending or starting or [name for name in stems if {*noun} & {*stems_of(str(name))}]:
-            if re.match(r"(?i)which", query):  # "which flood event" asks for an event, not for a number of floods
-                named = preferring([name for name in named if name not in columns.amounts], named)
-            return preferring([name for name in named if noun[0] in stems_of(str(name))], named)
-    return []
-
-
 def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
     query, asked = links.rest, asked_columns(columns, links.rest)
     if asks_for("choice", query):
@@ -62,10 +46,10 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
     groups = argument("count_by", one_name(name for name in kinds if name in columns.repeating), needed=True)
     rising = exactly(', lowest="rows"') if "lowest" in directions(query) else ""
     in_names = f"the {' '.join(map(str, columns.cells))}"
-    summaries = [cue for cue in asked_for(query, "average", "total") if not asks_for(cue, in_names)]
+    summaries = [cue for cue in asked_for(query, "average", "median", "total") if not asks_for(cue, in_names)]
     summary = argument(summaries, one_name(preferring(measures, columns.amounts)), needed=True)
     by_summary = groups and summary and f"{groups} {summary} {rising}{'?' * (len(directions(query)) - 1)}"
-    if by_summary and is_english(query) and ("average" in summaries or not re.search(r"(?i)times|number of", query)):
+    if by_summary and is_english(query) and (summaries != ["total"] or not re.search(r"(?i)times|number of", query)):
         return by_summary
     is_of_rows = asks_for("frequency", query) or (asks_for("quantity", query) and not asks_for("ranking", query))
     is_counted = groups and is_of_rows and not {*measures} & {*columns.amounts}
@@ -93,15 +77,23 @@ def _difference(columns: Columns, links: Links, tested: set[Any]) -> str:
     names = named or [name for name in columns.ordered if name not in tested]
     by_value = argument("difference", one_name(names or columns.ordered), needed=True)
     counts = Counter(value for name, _ in links.values if homes.count(name) > 1 for value in columns.texts[name])
-    groups = [name for name in {*homes} & {*columns.repeating} if homes.count(name) > 1 and not named]
-    is_counted = groups and any(counts[value] > 1 for _, value in links.values)
-    by_count = argument("count_by", one_name(sorted(groups)), True), argument("difference", one_name(["rows"]), True)
-    return " ".join(by_count) if is_counted else by_value
+    groups = [name for name in {*homes} & {*columns.repeating} if homes.count(name) > 1]
+    if not (groups and any(counts[value] > 1 for _, value in links.values)):
+        return by_value
+    middles, amounts = asked_for(links.rest, "average", "median"), [name for name in named if name in columns.amounts]
+    if named and not amounts:
+        return by_value
+    summary = argument(middles or "total", one_name(amounts or columns.amounts * bool(middles)), needed=True)
+    return (
+        f"{argument('count_by', one_name(sorted(groups)), True)} {summary} {exactly(', difference=' + quoted('rows'))}"
+    )
 
 
 def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
     "A rule for the arguments that rank, group or sum up the rows."
     query, counts = links.rest, asks_for("count", links.rest)
+    if "rows" in filters.tested:
+        return argument("count_by", one_name(asked_columns(columns, query)), needed=True)
     if asks_for("difference", query) and (rule := _difference(columns, links, filters.tested)):
         return rule
     if counts and asks_for("different", query):
@@ -113,9 +105,9 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
         return f"{_ranking(columns, links, filters.tested)} {rank}"
     groups = argument("count_by", one_name(preferring(links.fields, columns.repeating) * asks_for("frequency", query)))
     amounts = [name for name in columns.amounts if name not in filters.tested]
-    if asks_for("average", query):
+    if middles := asked_for(query, "average", "median"):
         names = [name for name in columns.numbers if name in links.fields or name not in columns.times]
-        average = argument("average", one_name(preferring(links.fields, names)), needed=True)
+        average = argument(middles, one_name(preferring(links.fields, names)), needed=True)
         return f"{groups * asks_for('each', query)} {average}"
     named = [name for name in amounts if name in links.fields]
     spelt = [name for name in named if {*stems_of(name)} & {*stems_of(query)}]

@@ -8,15 +8,16 @@ __all__ = ['table_moves']
 # %% ../../nbs/api/strategy/table_moves.ipynb #14925b4b
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..helpers.mentions import stems_of
 from ..material.links import Links
 from .cues import asked_for, asks_for, is_english
 from .gbnf import STRING, any_of, argument, one_name
-from .table_columns import Columns, preferring
+from .table_columns import Columns, asked_columns, preferring
 from .table_filters import Filters
-from .table_measures import asked_columns, ends_of, measure_rule
+from .table_measures import ends_of, measure_rule
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #9ca146d0
 def _step(columns: Columns, links: Links, has_start: bool) -> str:
@@ -63,7 +64,7 @@ def _shown(columns: Columns, links: Links, has_step: bool) -> list[Any]:
     by_opening = {
         r"when|(on |in )?wh\w+ (year|date|day)": columns.times,
         r"who\w*|where": words,
-        r"which": [name for name in columns.cells if name not in columns.amounts],
+        r"which": columns.things,
         r"how \w+": [name for name in columns.ordered if name not in given],
     }
     suited = next((names for words, names in by_opening.items() if re.match(rf"(?i)({words})\b", query)), [])
@@ -89,12 +90,36 @@ def _with_places(columns: Columns, links: Links) -> Links:
     return links
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #abb09bae
+def _times(size: float, number: re.Match[str]) -> str:
+    return f"{float(number[1]) * size:.15g}"
+
+
+def _in_hours(query: str) -> str:
+    "`query` with its times of day as hours from 0 to 23. A span leaves out the hour that it ends on."
+    half = r" ?(?:o'clock )?([ap]\.?m\b|in the (?:morning|afternoon|evening))"
+
+    def hour(number: str, said: str) -> str:
+        return f"{int(number) % 12 + 12 * bool(re.search('(?i)^p|noon|even', said))} hour"
+
+    def span(at: re.Match[str]) -> str:
+        return f"at least {hour(at[1], at[2] or at[4])}, under {hour(at[3], at[4])}"
+
+    query = re.sub(rf"(?i)\b(?:between|from) (\d\d?)(?:{half})? (?:and|to) (\d\d?){half}", span, query)
+    return re.sub(rf"(?i)\b(\d\d?){half}", lambda at: hour(at[1], at[2]), query)
+
+
 def _for_cues(columns: Columns, links: Links, query: str) -> str:
     "The question as its cues are read: the 'best' of a column called Best Actor ranks nothing, and 3 pm is hour 15."
     headings = "|".join(re.escape(str(name)) for name in columns.cells)
     rest = re.sub(rf"(?i)\b(under|below) (the )?\W?(?=({headings})(?!\w))", "", links.rest)
     if any(str(name).lower() == "hour" for name in columns.numbers):
-        rest = re.sub(r"(?i)\b(\d\d?) ?([ap])\.?m\b", lambda at: f"{int(at[1]) % 12 + 12 * (at[2] in 'pP')} hour", rest)
+        rest = _in_hours(rest)
+    for word, size in {"thousand": 1e3, "million": 1e6, "billion": 1e9}.items():
+        if word[:4] not in headings.lower():
+            rest = re.sub(rf"(?i)(?<![\d,])(\d+(?:\.\d+)?) {word}\b", partial(_times, size), rest)
+    rest = re.sub(
+        r"(?i)(?<!at )\b(once|twice)\b(?! as)", lambda said: f"{1 + (said[1].lower() == 'twice')} times", rest
+    )
     for name in links.fields:
         if " " in name and asked_for(f"the {name}", "ranking", "first", "last", "average", "total", "difference"):
             rest = re.sub(rf"(?i)\b{re.escape(name.split()[0])} (?={re.escape(name.split()[1])})", "", rest)
@@ -118,7 +143,9 @@ def table_moves(table: Any, links: Links, query: str, is_first: bool) -> dict[st
         filters = Filters(columns, links, query, is_step=True)
     is_count = asks_for("count", rest) and not asks_for("ranking", rest)
     is_number = (
-        is_count or asked_for(rest, "difference", "average") or ("total=" in measure and "count_by" not in measure)
+        is_count
+        or asked_for(rest, "difference", "average", "median")
+        or ("total=" in measure and "count_by" not in measure)
     )
     shown = [] if is_number and is_english(query) else _shown(columns, links, bool(step))
     show = argument("show", one_name(shown), needed=not asks_for("count", rest))

@@ -64,7 +64,8 @@ def _printed(ont: Ontology, node: NamedNode) -> Iterator[tuple[str, list[str]]]:
     facts = describe_entity(ont, term)
     for key, items in facts.items():
         if isinstance(items, list):
-            yield key, [item.name if isinstance(item, Entity) else str(item) for item in items]
+            names = [item.name if isinstance(item, Entity) else str(item) for item in items]
+            yield from ((heading, names) for heading in (key, f"{key.title()} of {term.label}"))
     yield "", [*facts.restrictions, *facts.equivalent_to, *facts.referenced_by]
     yield f"{term.label} is", [*facts.restrictions, *facts.equivalent_to, *(one.label for one in facts.parents)]
 

@@ -34,12 +34,15 @@ from .terms import as_phrase, entity, kind_of, label_of, name_of, phrases, texts
 from rlm_lit.helpers.ontology.vocabulary import (
     BUILT_IN,
     EQUIVALENT_CLASS,
+    RDFS,
     SUBCLASS_OF,
+    SUBPROPERTY_OF,
     clip,
     clip_list,
     fold,
     local_name,
 )
+from ...utils.strings import counted
 
 # %% ../../../nbs/api/helpers/ontology/search.ipynb #f110f82b
 def term_by_id(ont: Ontology, text: str) -> NamedNode | None:
@@ -109,15 +112,31 @@ class Hits(Listing[Entity]):
         return self._with_count(lines)
 
 # %% ../../../nbs/api/helpers/ontology/search.ipynb #dad9db69
+_PLACED_BY = {
+    "Parents": (SUBCLASS_OF, SUBPROPERTY_OF),
+    "Domain": (NamedNode(RDFS + "domain"),),
+    "Range": (NamedNode(RDFS + "range"),),
+}
+
+
+def _place(ont: Ontology, term: Entity) -> list[str]:
+    "Where a term stands, which a search for its name is often meant to find out."
+    nodes = {key: ont.objects(NamedNode(term.uri), *links) for key, links in _PLACED_BY.items()}
+    named = {key: [node for node in own if isinstance(node, NamedNode)] for key, own in nodes.items()}
+    lists = {key: clip_list([name_of(ont, node) for node in own], 200) for key, own in named.items() if own}
+    return [f"{key} of {term.label}: {names}" for key, names in lists.items()]
+
+
 def _axioms(ont: Ontology, term: Entity) -> list[str]:
     "For a class with no definition, what its axioms say that it is, and which classes have it."
     if term.definition or not (nodes := ont.objects(node := NamedNode(term.uri), EQUIVALENT_CLASS, SUBCLASS_OF)):
         return []
     having = f"?holder rdfs:subClassOf [ owl:onProperty ?link ; owl:someValuesFrom {node} ] FILTER(isIRI(?holder))"
-    rows = ont.select(f"SELECT ?holder ?link {{ {having} }} ORDER BY ?holder LIMIT 20")
-    holders = [f"{label_of(ont, holder)} (through {as_phrase(ont, link)})" for holder, link in rows]
+    rows = [*ont.select(f"SELECT ?holder ?link {{ {having} }} ORDER BY ?holder")]
+    holders = [f"{label_of(ont, holder)} (through {as_phrase(ont, link)})" for holder, link in rows[:20]]
     said = f"{term.label} is: {clip_list(phrases(ont, nodes, short=True), 300)}."
-    return [said, *[f"Required by: {clip_list(holders, 200)}."] * (bool(holders) and not printing.plain)]
+    required = f"Required by {counted(len({holder for holder, _ in rows}), 'term')}: {clip_list(holders, 200)}."
+    return [said, *[required] * (bool(holders) and not printing.plain)]
 
 
 @lru_cache(2)
@@ -140,6 +159,11 @@ def _by_meaning(ont: Ontology, text: str, kind: str) -> list[Entity] | None:
     described = _descriptions(ont)
     if (scores := meaning.scores_of(text, [description for _, description in described])) is None:
         return None
+    if len(words := text.split()) > 5:  # one word that is a term would draw in all that is named after it
+        names = {description.partition(":")[0] for _, description in described}
+        rest = " ".join(word for word in words if fold(word).strip() not in names) or text
+        others = meaning.scores_of(rest, [description for _, description in described]) or scores
+        scores = [(score + other) / 2 for score, other in zip(scores, others, strict=True)]
     least, near = 0.35 if len(text.split()) < 4 else 0.2, dict[Entity, float]()
     for at in heapq.nlargest(80, (at for at, score in enumerate(scores) if score >= least), key=scores.__getitem__):
         near.setdefault(entity(ont, NamedNode(described[at][0])), scores[at])
@@ -194,11 +218,12 @@ def search_by_label(
         return Hits(note="Try one shorter or more general word." + f" {meaning.WORDS_ONLY}" * (near is None))
     grade, shown = scores[hits[0].uri][0], {hit.uri for hit in hits}
     notes = _axioms(ont, hits[0]) if len(scores) == 1 or grade == Grade.EXACT else []
+    notes += _place(ont, hits[0]) if grade == Grade.EXACT and not (notes or printing.plain) else []
     notes += [f"{len(scores):,} terms match in all; raise limit for more."] * (len(scores) > limit)
     cut = sorted(iri for iri in ont.names.deprecated & scores.keys() - shown if scores[iri][0] == Grade.EXACT)
     notes += [f"Also: {entity(ont, NamedNode(iri))!r}" for iri in cut[:1]]
     notes += ["No term has all of these words."] * (grade == Grade.PARTIAL)
-    return Hits(hits, note=" ".join(notes))
+    return Hits(hits, note=(" " if printing.plain else "\n").join(notes))
 
 # %% ../../../nbs/api/helpers/ontology/search.ipynb #abc01b5b
 def resolve(ont: Ontology | Endpoint, name: Any) -> NamedNode:
