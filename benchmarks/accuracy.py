@@ -5,7 +5,7 @@
     uv run python benchmarks/accuracy.py DATA ck25 rlm plain bm25:1000
     uv run python benchmarks/accuracy.py DATA wtq rlm
     uv run python benchmarks/accuracy.py DATA graph rlm no-links no-grammar no-examples no-look-ups
-    uv run python benchmarks/accuracy.py DATA everyday rlm --seed 6
+    uv run python benchmarks/accuracy.py DATA everyday rlm --seed 8
     uv run --with rlms==0.1.3 python benchmarks/accuracy.py DATA peer rlm rlms
 
 DATA is a folder with the public files that nbs/guides/accuracy.ipynb lists. Even seeds are for reporting;
@@ -102,9 +102,7 @@ def wtq_task(folder: Path) -> Task:
 
 def tasks_of(suite: str, data: Path, seed: int = 0) -> list[Task]:
     if suite in ("graph", "everyday"):
-        sets = ["test", "fresh", *["final", "unseen"] * (suite == "everyday")]
-        name = "tuning" if seed % 2 else sets[min(seed // 2, len(sets) - 1)]
-        rows = rows_of(QUESTIONS / f"{suite}_{name}.jsonl")
+        rows = rows_of(QUESTIONS / f"{suite}_{'tuning' if seed % 2 else seed}.jsonl")
         return [task_from(suite, rows, QUESTIONS if suite == "graph" else data)]
     if suite == "wtq":
         return [wtq_task(data / "wtq")]

@@ -19,7 +19,7 @@ _CUES = {
     "ranking": r"(?!inter|for|requ|gu|cont|harv|(north|south|mid)west|(?<=to the )near)\w{3,}est|(?<!at )(most|least)"
     r"|best|worst|max\w*|minim\w+|top \w+ by|than any\w*",
     "comparison": r"(more|less|fewer|\w{3,}er)(?=.* or )|(first|last) in|top|larger|smaller|higher|lower",
-    "frequency": r"(?<!at )(most|least)|fewest|often|common\w*|frequent\w*|popular|twice"
+    "frequency": r"(?<!at )(most|least)|fewest|(?<!how )often|common\w*|frequent\w*|popular|twice"
     r"|busiest|quietest|different|distinct|unique|separate|each|per|every|than any\w*",
     "often": r"often|common\w*|frequent\w*|popular|busiest|quietest|(most|least|fewest) times|than any\w*"
     r"|(most|least)(?=\W*$|[?.!])|most of the time",
@@ -123,7 +123,8 @@ def is_english(query: str) -> bool:
 _OF_ANY_ROW = {
     *stems_of(
         "total altogether overall listed shown named included recorded appear contain hold got table chart data "
-        "dataset file log row entry record line request hit times number amount count exist here"
+        "dataset file log row entry record line request hit times number amount count exist here visit visitor "
+        "people someone anyone traffic made make came come went just single second third please"
     )
 }
 

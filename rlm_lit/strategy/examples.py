@@ -404,6 +404,7 @@ def worked_examples(material: Material, cite: bool = False, sub_calls: bool = Tr
     "The sample exchanges that suit `material`."
     shape, examples = BY_KIND.get(_kind(material), BY_KIND["json"])
     usable = [example for example in examples if sub_calls or not re.search("llm_query|classify", example.code)]
+    usable = [example for example in usable if example.quote or not cite]
     return [message for example in usable for message in example.messages(f"`context` is {shape}\n\n", cite)]
 
 

@@ -119,7 +119,8 @@ def on_absence(columns: Columns, named: list[str], query: str, is_alone: bool) -
     absent = [*noes, *zeros, *((name, "None") for name in columns.with_gaps)]
     names = preferring(named, dict(absent))
     rule = any_of(condition([name], ["="], value) for name, value in absent if name in names)
-    return Condition(rule, names, is_sure and (is_alone or bool(noes) or bool({*names} & {*named})))
+    is_meant = is_alone or bool(noes) or bool({*names} & {*named})
+    return Condition(rule * is_meant, names, is_sure)
 
 
 def on_two_columns(columns: Columns, links: Links, query: str) -> Condition:
@@ -136,7 +137,8 @@ def _spellings(texts: Any, stems: list[str]) -> list[str]:
     if len(counts) <= 12:
         return [*counts.index]
     cells = "\n".join(counts.index)
-    paths, endings = re.findall(r"(?m)^/\S{0,40}$", cells), re.findall(r"(?m)^/[^?\n]*(\.[a-z]{2,5})$", cells)
+    paths = [path for path in ("/", "/robots.txt", "/favicon.ico", "/sitemap.xml") if path in counts]
+    endings = re.findall(r"(?m)^/[^?\n]*(\.[a-z]{2,5})$", cells)
     names = [name for stem in stems if stem[3:] for name in re.findall(rf"(?i)\b{stem}[a-z]*(?:\.[a-z]+)*\b", cells)]
     return [text for found in (paths, endings, names) for text, _ in Counter(found).most_common(25)]
 
