@@ -102,7 +102,8 @@ def wtq_task(folder: Path) -> Task:
 
 def tasks_of(suite: str, data: Path, seed: int = 0) -> list[Task]:
     if suite in ("graph", "everyday"):
-        rows = rows_of(QUESTIONS / f"{suite}_{'tuning' if seed % 2 else seed}.jsonl")
+        name = "tuning" if seed % 2 else seed if suite == "everyday" else "fresh" if seed else "test"
+        rows = rows_of(QUESTIONS / f"{suite}_{name}.jsonl")
         return [task_from(suite, rows, QUESTIONS if suite == "graph" else data)]
     if suite == "wtq":
         return [wtq_task(data / "wtq")]
