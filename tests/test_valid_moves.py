@@ -358,3 +358,12 @@ def test_line_breaks_in_headings_and_cells_are_no_obstacle():
     arguments = 'having=["Low Mill"], show="Wheel size\\n(m)"'
     assert allows(table, "What is the wheel size of Low Mill?", call("find_rows", arguments))
     assert "Wheel size (m): 4 (est.)" in repr(eval(f"find_rows(table, {arguments})"))
+
+
+def test_a_name_from_a_passage_comes_without_the_rest_of_its_sentence():
+    text, query = "The mill stood still. At last Reed, the smith, mended the great wheel.", "Who mended the wheel?"
+    run = RLM(scripted(cell("print(search('who mended the wheel'))"), "FINAL(Reed)")).run(query, text)
+    run.iterations.pop()
+    assert allows(text, query, "FINAL(Reed)", run) and not allows(text, query, "FINAL(Reed, the smith)", run)
+    for other in ("Which smiths mended the wheel?", "Who mended the wheel, and why?", "Who is Reed?"):
+        assert valid_moves(Question(other, {}, {}), run, turns_left=3) is None

@@ -90,7 +90,10 @@ def _is_telling(part: Mention, table: Any, query: str) -> bool:
         return bool(found)
     if _in_path(part) and re.search(rf"(?i)\b{word}s? (page|folder|directory|section)", query):
         return True
-    is_ordinary = _in_path(part) or re.search(rf"(?i)\b(first|last|next|only|\w{{3,}}est) {word}", query)
+    is_program = re.search(rf"(?i)^{word}/\d", part.names[0])  # as in Lynx/2.9
+    is_ordinary = (_in_path(part) and not is_program) or re.search(
+        rf"(?i)\b(first|last|next|only|\w{{3,}}est) {word}", query
+    )
     is_rare = table.isin(part.names).any(axis=1).sum() <= max(1, len(table) / 200)
     return not (is_ordinary and is_rare) and any(not text.islower() for text in found)
 

@@ -27,7 +27,7 @@ _CUES = {
     "each": r"each|per|every",
     "total": r"(total|sum|combined|altogether|overall|add(ing|ed) up)"
     r"(?! (number|amount) of| of how many)",
-    "average": r"average|mean|typical\w*",
+    "average": r"average|mean(?!\W*$)|typical\w*",
     "median": r"median",
     "negation": r"(no|not)(?! (more|less|exceed\w*))|none|never|without|except|lack\w*|missing|\w+n't",
     "blank": r"unknown|blank|empty|unrecorded",
@@ -62,6 +62,10 @@ _CUES = {
     r"|(property|field|class|term|word|(proper|technical) name|(kind|type|sort) of \w+)( that| which| would)?"
     r" (for|says?|gives?|tells?|holds|records|means|is for|is about|is used (for|to)|describes|links|connects|relates)"
     r"|(how|where) (do|can|should|would) I|(do|should|would) I use|where do(es)? .* go|do(es)? (you|they|it) call)",
+    "name": r"^who(?! (is|was|are|were) (?!the\b))|name|called"
+    r"|^(what|which) (?!is|was|are|were|do|did|happen|of)\w+(?<!s)",
+    "several": r"and what|names|all|both|list|why|explain|describe|are|were",
+    "format": r"yyyy|format|just the",
     "count": r"how (many|often)|(?<!st )number of|amount of times|count",
     "yes or no": r"^(is|are|was|were|do|does|did|has|have|had)",
 }

@@ -231,12 +231,6 @@ _ONTOLOGY = [
         "mill:Stone",
     ),
     Example(
-        "what do they call the scoop for flour?",
-        'print(search_by_label(context, "the scoop for flour"))',
-        "2 matches:\nmill:Flour [class] Ground grain.\nmill:Sieve [class] A mesh that parts flour from bran.",
-        "Not found",
-    ),
-    Example(
         "How would I record when a mill shut?",
         'print(search_by_label(context, "when a mill shut"))',
         "2 matches:\nmill:openedOn [property] The day it began work.\n"

@@ -22,7 +22,7 @@ from .gbnf import STRING, any_of, exactly, one_name, other_than
 from .graph_moves import graph_moves
 from .inputs import Question
 from .table_moves import table_moves
-from .valid_answers import A_NUMBER, valid_answers
+from .valid_answers import A_NAME, A_NUMBER, valid_answers
 
 # %% ../../nbs/api/strategy/grammar.ipynb #9545cd31
 def _calls(helpers: Iterable[str], argument: str) -> dict[str, str]:
@@ -73,5 +73,5 @@ def valid_moves(question: Question, run: Run, turns_left: int) -> str | None:
         ]
         cell = any_of(moves[name] for name in usable)
         return "root ::= " + any_of([*[f'"```repl\\n" {cell} "\\n```"'] * bool(cell), *[answer] * bool(blocks)])
-    is_held = (failed or answer == A_NUMBER) and other_than(failed)
+    is_held = (failed or answer in (A_NUMBER, A_NAME)) and other_than(failed)
     return f'root ::= {answer} | "```repl\\n" {other_than(failed)}' if is_held else None

@@ -98,14 +98,16 @@ def _in_hours(query: str) -> str:
     "`query` with its times of day as hours from 0 to 23. A span leaves out the hour that it ends on."
     half = r" ?(?:o'clock )?([ap]\.?m\b|in the (?:morning|afternoon|evening))"
 
-    def hour(number: str, said: str) -> str:
-        return f"{int(number) % 12 + 12 * bool(re.search('(?i)^p|noon|even', said))} hour"
+    def hour(number: str, said: str) -> int:
+        return int(number) % 12 + 12 * bool(re.search("(?i)^p|noon|even", said))
 
     def span(at: re.Match[str]) -> str:
-        return f"at least {hour(at[1], at[2] or at[4])}, under {hour(at[3], at[4])}"
+        start, end = hour(at[1], at[2] or at[4]), hour(at[3], at[4]) or 24
+        start -= 12 * (start >= end and not at[2])  # as in "from 11 to 1 pm"
+        return f"at least {start} hour, under {end} hour"
 
     query = re.sub(rf"(?i)\b(?:between|from) (\d\d?)(?:{half})? (?:and|to) (\d\d?){half}", span, query)
-    return re.sub(rf"(?i)\b(\d\d?){half}", lambda at: hour(at[1], at[2]), query)
+    return re.sub(rf"(?i)\b(\d\d?){half}", lambda at: f"{hour(at[1], at[2])} hour", query)
 
 
 def _for_cues(columns: Columns, links: Links, query: str) -> str:
