@@ -135,9 +135,8 @@ _OF_ANY_ROW = {
 
 def unexplained(query: str, known: Iterable[str]) -> list[str]:
     "The stems of `query` that are no cue, no word for any row, and in none of the `known` texts."
-    plain = re.sub(
-        rf"(?i)\b({'|'.join(_CUES[cue] for cue in ('ranking', 'frequency', 'total', 'count'))})\b", "", query
-    )
+    cues = "|".join(_CUES[cue] for cue in ("ranking", "frequency", "total", "count"))
+    plain = re.sub(rf"(?i)\b({cues}|this \w+)\b", "", query)  # "this city" is what the whole table is about
     spent = {*_OF_ANY_ROW, *stems_of(" ".join(known))}
     return [stem for stem in stems_of(plain) if stem not in spent and stem not in STOP_WORDS]
 
