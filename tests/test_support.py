@@ -120,3 +120,9 @@ def test_a_column_whose_name_has_no_word_is_no_obstacle():
     table = pd.DataFrame({"#": ["Wagon Red", "Wagon Blue", "Wagon Green"], "Town": ["Ashby", "Ashby", "Northby"]})
     script = scripted(cell('found = find_rows(context, having=["Ashby"])\nprint(found)'), "FINAL(2)")
     assert RLM(script).run("How many times did a Wagon go to Ashby?", table).supported
+
+
+def test_a_dropped_operation_is_noticed_with_a_variable_beside_the_table():
+    script = scripted(cell('found = find_rows(context, having=["Ashby"])\nprint(found)'), "FINAL(1)")
+    run = RLM(script).run("How many orders are not for Ashby?", ORDERS, variables={"notes": "Some text."})
+    assert run.supported is False

@@ -367,3 +367,13 @@ def test_a_name_from_a_passage_comes_without_the_rest_of_its_sentence():
     assert allows(text, query, "FINAL(Reed)", run) and not allows(text, query, "FINAL(Reed, the smith)", run)
     for other in ("Which smiths mended the wheel?", "Who mended the wheel, and why?", "Who is Reed?"):
         assert valid_moves(Question(other, {}, {}), run, turns_left=3) is None
+
+
+def test_a_column_called_rows_is_no_size_of_a_group():
+    halls = pd.DataFrame({"Hall": ["East", "West", "East"], "rows": [12, 30, 18]})
+    right = call("find_rows", 'where=[("rows", ">", 20)], show="Hall"')
+    assert allows(halls, "Which hall has more than 20 rows?", right)
+
+
+def test_a_difference_between_no_groups_is_an_empty_result():
+    assert find_rows(ORDERS, [("rows", ">", 9)], count_by="Town", difference="rows") == []

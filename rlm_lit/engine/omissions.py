@@ -61,14 +61,16 @@ def _columns_dropped(query: str, links: Links, code: str) -> list[str]:
 
 
 def bare_calls(cells: Sequence[str]) -> list[str]:
-    "The call in each cell, if all of them only print one look-up."
-    calls = [re.fullmatch(r"found = ((?:find_rows|look_up)\(.*\))\s+print\(found\)\s*", cell) for cell in cells]
+    "The call in each cell, if all of them only print one look-up in `context`."
+    calls = [
+        re.fullmatch(r"found = ((?:find_rows|look_up)\(context\b.*\))\s+print\(found\)\s*", cell) for cell in cells
+    ]
     return [call[1] for call in calls if call] * all(calls)
 
 
 def omission(query: str, links: Links, calls: Sequence[str]) -> str:
     "The part of `query` that `calls` take no account of, if there is one."
-    code, rest = "\n".join(calls).casefold(), links.rest or query
+    code, rest = "\n".join(calls).casefold(), links.rest
     dropped = [*_values_dropped(rest, links, code), *_operations_dropped(rest, code)]
     in_names = {*stems_of(" ".join(links.fields))}  # a column called Average needs no averaging
     dropped = [part for part in dropped if part in links.whole or not {*stems_of(part)[-1:]} <= in_names]

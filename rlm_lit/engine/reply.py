@@ -122,8 +122,8 @@ def _support(state: RunState, answer: str) -> bool | None:
     fields *= state.settings.strategy.links and (any(outputs) or not outputs)  # after only failures, one is a guess
     overview = "\n".join([*(_overview(material, cells) for material in materials), *fields])
     supported = is_supported(answer, request.query, outputs, overview)
-    if supported and len(materials) == 1 and (calls := bare_calls(cells)):
-        return not omission(request.query, links_of(materials[0], request.query), calls)
+    if supported and (context := request.contents.context) and (calls := bare_calls(cells)):
+        return not omission(request.query, links_of(context, request.query), calls)
     return supported if materials or request.contents.tools or supported else None
 
 

@@ -92,7 +92,9 @@ def find_rows(
     summaries = {"Total": total, "Average": average, "Median": median}
     if count_by is not None:
         groups = _grouped(rows, count_by, on_groups, summaries).sort_values(ascending=lowest is not None, kind="stable")
-        notes += [f"Difference of {groups.name}: {_summary('Difference', groups)}"] if difference and len(rows) else []
+        notes += (
+            [f"Difference of {groups.name}: {_summary('Difference', groups)}"] if difference and len(groups) else []
+        )
         found = Rows(groups.iloc[rank - 1 :].reset_index().to_dict("records"), "different value", shown=5)
     else:
         if (ranked := lowest if highest is None else highest) is not None and len(rows):
@@ -157,8 +159,8 @@ def _note(word: str, rows: Any, name: Any) -> str:
 
 def _grouped(rows: Any, count_by: str, on_groups: Sequence[Any], summaries: Mapping[str, str | None]) -> Any:
     groups = column_named(rows, count_by)
-    sizes = groups.map(groups.value_counts()).astype(float).to_frame("rows")
-    groups = groups[rows_passing(sizes, on_groups, [])]
+    if on_groups:
+        groups = groups[rows_passing(groups.map(groups.value_counts()).astype(float).to_frame("rows"), on_groups, [])]
     for word, name in summaries.items():
         if name and len(groups):
             by_group = _measured(as_numbers(column_named(rows, name))).groupby(groups)

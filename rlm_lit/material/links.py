@@ -32,7 +32,7 @@ class Links:
     fields: Sequence[str] = ()  # Columns, or classes and properties
     values: Sequence[tuple[str, str]] = field(default=())  # Each with its column, or with where it stands in a graph
     whole: Sequence[str] = ()  # Those of the values that the question spells in full
-    rest: str = ""  # The question without the words of a table's values
+    rest: str = ""  # The question, in a table without the words of its values
 
 
 def quoted(name: object) -> str:
@@ -141,7 +141,7 @@ def _graph_links(ont: Any, query: str) -> Links:
     values += dict.fromkeys(_values_meant(query, schema.categories, [*terms, *named]))
     fields = _fields_named(query, terms, [one.words for one in mentions])
     found = ", ".join(f"{quoted(name)} ({place})" if place else quoted(name) for place, name in values)
-    return Links(link_lines(Terms=", ".join(map(quoted, fields)), Values=found), fields, values, whole)
+    return Links(link_lines(Terms=", ".join(map(quoted, fields)), Values=found), fields, values, whole, query)
 
 
 def _place(schema: Any, node: Any) -> str:

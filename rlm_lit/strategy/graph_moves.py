@@ -54,7 +54,7 @@ def graph_moves(ont: Any, links: Links, query: str, is_first: bool) -> dict[str,
     counted = [name for name in links.fields if name in schema.classes or name in joins]
     values, kinds = [*dict.fromkeys(value for _, value in links.values)], _kinds(schema, links, query, joins)
     negates, orders = asks_for("negation", query), bool(asked_for(query, "ranking", "comparison"))
-    excluded = [value for value in values if is_excluded(value, query, query)]
+    excluded = [value for value in values if is_excluded(value, query, links.rest)]
     kept = [one_name([value]) for value in values if value not in excluded] if is_first else [STRING] * 2
     needed = [one_name([value]) for value in values if is_first and value in links.whole and value not in excluded]
     numbers = [(number, signs) for number, signs in numbers_in(query)[:3] if not any(number in one for one in values)]

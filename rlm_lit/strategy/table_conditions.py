@@ -41,22 +41,24 @@ class Condition:
     columns: list[Any]  # Those that it may test
     is_sure: bool  # It must be used
     is_comparison: bool = False  # It takes a range of rows, and names none
+    is_on_groups: bool = False  # It tests how many rows a group has
 
 
-def _is_size_of_group(columns: Columns, number: str, query: str) -> bool:
-    "Does `number` say how many rows each has, as in 'which towns ordered more than 3 times'?"
-    noun, asked = stems_of(words_around(number, query)[1]), asked_columns(columns, query)
-    is_of_rows = noun and noun[0] in stems_of("times occasions requests hits visits rows entries appearances")
-    is_a_column = any({*noun} & {*stems_of(str(name))} for name in columns.amounts)
-    is_a_ratio = re.search(r"(?i)\btimes (as|more|the|\w+er)\b", query)
-    return bool(is_of_rows and {*asked} & {*columns.repeating} and not (is_a_column or is_a_ratio))
+def _is_size_of_group(columns: Columns, noun: str, query: str) -> bool:
+    "Does a number before `noun` say how many rows each has, as in 'which towns ordered more than 3 times'?"
+    stems = {*stems_of(noun)[:1]} & {*stems_of("times occasions requests hits visits rows entries appearances")}
+    if not stems or re.search(r"(?i)\btimes (as|more|the|\w+er)\b", query):
+        return False
+    is_a_column = any(stems & {*stems_of(str(name))} for name in columns.amounts)
+    return not is_a_column and bool({*asked_columns(columns, query)} & {*columns.repeating})
 
 
 def _on_number(columns: Columns, links: Links, number: str, signs: list[str]) -> Condition:
     query, is_equal = links.rest, signs == ["="]
-    around = {*stems_of(" ".join(words_around(number, query)))}
-    if _is_size_of_group(columns, number, query):
-        return Condition(condition(["rows"], signs, number), ["rows"], True, is_comparison=True)
+    before, after = words_around(number, query)
+    around = {*stems_of(f"{before} {after}")}
+    if _is_size_of_group(columns, after, query):
+        return Condition(condition(["rows"], signs, number), [], True, is_comparison=True, is_on_groups=True)
     names = columns.holding(number) if is_equal else preferring(columns.spanning(number), columns.ordered)
     if re.fullmatch(r"(1[5-9]|20)\d\d", number) and number in query:
         names = preferring(columns.times, names)
@@ -70,7 +72,7 @@ def _on_number(columns: Columns, links: Links, number: str, signs: list[str]) ->
     )
     is_named = bool(beside) or any(name in links.fields for name in names)
     is_stray = is_equal and number not in query.replace(",", "") and not beside and (number == "1" or not is_named)
-    is_stray |= is_equal and not beside and words_around(number, query)[1] == "times"
+    is_stray |= is_equal and not beside and after == "times"
     rule = converted_condition(columns.units, signs, number, query) or condition(names, signs, number) * (not is_stray)
     return Condition(rule, names, "=" not in signs or len(number) > 2 or is_named or is_time, not is_equal)
 

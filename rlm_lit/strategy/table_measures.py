@@ -92,7 +92,7 @@ def _difference(columns: Columns, links: Links, tested: set[Any]) -> str:
 def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
     "A rule for the arguments that rank, group or sum up the rows."
     query, counts = links.rest, asks_for("count", links.rest)
-    if "rows" in filters.tested:
+    if any(one.is_on_groups for one in filters.conditions):
         return argument("count_by", one_name(asked_columns(columns, query)), needed=True)
     if asks_for("difference", query) and (rule := _difference(columns, links, filters.tested)):
         return rule

@@ -37,12 +37,11 @@ from rlm_lit.helpers.ontology.terms import (
 )
 from .thesaurus import broader, narrower
 from rlm_lit.helpers.ontology.vocabulary import (
+    ENDS,
     EQUIVALENT_CLASS,
     OWL,
-    RDFS,
-    STANDARD_PREFIXES,
+    PARENTS,
     SUBCLASS_OF,
-    SUBPROPERTY_OF,
     TYPE,
     clip,
     clip_list,
@@ -78,9 +77,7 @@ class Description(dict[str, Any]):
 _AXIOMS = ("equivalent_to", "restrictions", "constraints")
 
 # %% ../../../nbs/api/helpers/ontology/describe.ipynb #8280e178
-_PARENTS = (SUBCLASS_OF, SUBPROPERTY_OF, NamedNode(STANDARD_PREFIXES["skos"] + "broader"))
 _SAME = (EQUIVALENT_CLASS, NamedNode(OWL + "equivalentProperty"))
-_ENDS = {"domain": NamedNode(RDFS + "domain"), "range": NamedNode(RDFS + "range")}
 _DISJOINT = NamedNode(OWL + "disjointWith")
 _PLAIN_TYPES = ("owl:NamedIndividual", "owl:Class", "rdfs:Class", "rdf:Property")
 
@@ -89,9 +86,9 @@ def _other_facts(ont: Ontology, node: NamedNode, term: Entity) -> dict[str, list
     "The facts that have no key of their own, links and short values before prose."
     covered = {
         TYPE,
-        *_PARENTS,
+        *PARENTS,
         *_SAME,
-        *_ENDS.values(),
+        *ENDS.values(),
         _DISJOINT,
         *(() if printing.plain else (*IN_WORDS, *QUERY_TEXT)),
     }
@@ -120,7 +117,7 @@ def _references(ont: Ontology, node: NamedNode) -> set[str]:
     return {
         f"{name_of(ont, edge.subject)} {as_phrase(ont, edge.predicate)} {as_phrase(ont, edge.value)}"
         for edge in edges_to(ont, node)
-        if edge.value != node or edge.predicate not in (TYPE, _DISJOINT, *_PARENTS, *ont.roles["narrower"])
+        if edge.value != node or edge.predicate not in (TYPE, _DISJOINT, *PARENTS, *ont.roles["narrower"])
     }
 
 # %% ../../../nbs/api/helpers/ontology/describe.ipynb #d4b46011
@@ -150,7 +147,7 @@ def describe_entity(
     "A term's definition, parents, children and other facts, as a dict. `name` is a label, CURIE or IRI."
     ont = as_ontology(ont)
     node = resolve(ont, name)
-    term, types, parents = entity(ont, node), ont.objects(node, TYPE), ont.objects(node, *_PARENTS)
+    term, types, parents = entity(ont, node), ont.objects(node, TYPE), ont.objects(node, *PARENTS)
     applicable = list(properties_of(ont, term)) if term.kind == "class" else []
     implied = {*_PLAIN_TYPES, f"owl:{term.kind.title().replace(' ', '')}"}
     others = [text for text in texts(ont, node, "label") if text.value != term.label]
@@ -160,9 +157,9 @@ def describe_entity(
         "equivalent_to": phrases(ont, ont.objects(node, *_SAME)),
         "restrictions": phrases(ont, [value for value in parents + types if isinstance(value, BlankNode)]),
         **_occasional_facts(ont, node),
-        **{key: phrases(ont, ont.objects(node, predicate)) for key, predicate in _ENDS.items()},
+        **{key: phrases(ont, ont.objects(node, predicate)) for key, predicate in ENDS.items()},
         "synonyms": list(dict.fromkeys(text.value for text in texts(ont, node, "synonym"))),
-        "children": entities(ont, ont.subjects(node, *_PARENTS) + narrower(ont, node)),
+        "children": entities(ont, ont.subjects(node, *PARENTS) + narrower(ont, node)),
         "properties": [one for one in applicable if not one.deprecated],
         "instances": entities(ont, ont.subjects(node, TYPE)),
         "disjoint_with": phrases(ont, _disjoint(ont, node)),

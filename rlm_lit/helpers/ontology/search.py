@@ -33,10 +33,10 @@ from .store import prefixes_for
 from .terms import as_phrase, entity, kind_of, label_of, name_of, phrases, texts
 from rlm_lit.helpers.ontology.vocabulary import (
     BUILT_IN,
+    ENDS,
     EQUIVALENT_CLASS,
-    RDFS,
+    PARENTS,
     SUBCLASS_OF,
-    SUBPROPERTY_OF,
     clip,
     clip_list,
     fold,
@@ -112,16 +112,10 @@ class Hits(Listing[Entity]):
         return self._with_count(lines)
 
 # %% ../../../nbs/api/helpers/ontology/search.ipynb #dad9db69
-_PLACED_BY = {
-    "Parents": (SUBCLASS_OF, SUBPROPERTY_OF),
-    "Domain": (NamedNode(RDFS + "domain"),),
-    "Range": (NamedNode(RDFS + "range"),),
-}
-
-
 def _place(ont: Ontology, term: Entity) -> list[str]:
     "Where a term stands, which a search for its name is often meant to find out."
-    nodes = {key: ont.objects(NamedNode(term.uri), *links) for key, links in _PLACED_BY.items()}
+    links = {"Parents": PARENTS, **{key.title(): (link,) for key, link in ENDS.items()}}
+    nodes = {key: ont.objects(NamedNode(term.uri), *own) for key, own in links.items()}
     named = {key: [node for node in own if isinstance(node, NamedNode)] for key, own in nodes.items()}
     lists = {key: clip_list([name_of(ont, node) for node in own], 200) for key, own in named.items() if own}
     return [f"{key} of {term.label}: {names}" for key, names in lists.items()]
@@ -157,12 +151,13 @@ def _by_meaning(ont: Ontology, text: str, kind: str) -> list[Entity] | None:
     if len(ont.names.definitions.iris) > meaning.MOST_TEXTS or meaning.nearest(text, [text]) is None:
         return None
     described = _descriptions(ont)
-    if (scores := meaning.scores_of(text, [description for _, description in described])) is None:
+    descriptions = [description for _, description in described]
+    if (scores := meaning.scores_of(text, descriptions)) is None:
         return None
-    if len(words := text.split()) > 5:  # one word that is a term would draw in all that is named after it
-        names = {description.partition(":")[0] for _, description in described}
-        rest = " ".join(word for word in words if fold(word).strip() not in names) or text
-        others = meaning.scores_of(rest, [description for _, description in described]) or scores
+    names, words = {description.partition(":")[0] for description in descriptions}, text.split()
+    rest = [word for word in words if fold(word).strip() not in names]
+    if len(words) > 5 and 0 < len(rest) < len(words):  # one word that is a term draws in all that is named after it
+        others = meaning.scores_of(" ".join(rest), descriptions) or scores
         scores = [(score + other) / 2 for score, other in zip(scores, others, strict=True)]
     least, near = 0.35 if len(text.split()) < 4 else 0.2, dict[Entity, float]()
     for at in heapq.nlargest(80, (at for at, score in enumerate(scores) if score >= least), key=scores.__getitem__):

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['RDF', 'RDFS', 'OWL', 'XSD', 'OBO', 'SKOS', 'SKOS_XL', 'BUILT_IN', 'STANDARD_PREFIXES', 'TYPE', 'SUBCLASS_OF',
-           'SUBPROPERTY_OF', 'EQUIVALENT_CLASS', 'NOTHING', 'LITERAL_FORM', 'TEXT_OF_NODE', 'ROLES', 'OBO_LABELS',
-           'local_name', 'fold', 'clip', 'clip_list']
+           'SUBPROPERTY_OF', 'EQUIVALENT_CLASS', 'PARENTS', 'ENDS', 'NOTHING', 'LITERAL_FORM', 'TEXT_OF_NODE', 'ROLES',
+           'OBO_LABELS', 'local_name', 'fold', 'clip', 'clip_list']
 
 # %% ../../../nbs/api/helpers/ontology/vocabulary.ipynb #57cddd28
 import re
@@ -46,6 +46,8 @@ TYPE = NamedNode(RDF + "type")
 SUBCLASS_OF = NamedNode(RDFS + "subClassOf")
 SUBPROPERTY_OF = NamedNode(RDFS + "subPropertyOf")
 EQUIVALENT_CLASS = NamedNode(OWL + "equivalentClass")
+PARENTS = (SUBCLASS_OF, SUBPROPERTY_OF, NamedNode(SKOS + "broader"))
+ENDS = {"domain": NamedNode(RDFS + "domain"), "range": NamedNode(RDFS + "range")}
 NOTHING = NamedNode(OWL + "Nothing")
 LITERAL_FORM = NamedNode(SKOS_XL + "literalForm")
 # In a thesaurus, a label or a definition may be a node of its own, with its text in one of these.
