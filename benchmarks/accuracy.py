@@ -5,7 +5,7 @@
     uv run python benchmarks/accuracy.py DATA ck25 rlm plain bm25:1000
     uv run python benchmarks/accuracy.py DATA wtq rlm
     uv run python benchmarks/accuracy.py DATA graph rlm no-links no-grammar no-examples no-look-ups
-    uv run python benchmarks/accuracy.py DATA everyday rlm --seed 10
+    uv run python benchmarks/accuracy.py DATA everyday rlm --seed 12
     uv run --with rlms==0.1.3 python benchmarks/accuracy.py DATA peer rlm rlms
 
 DATA is a folder with the public files that nbs/guides/accuracy.ipynb lists. Even seeds are for reporting;
@@ -100,11 +100,15 @@ def wtq_task(folder: Path) -> Task:
     return Task("WTQ", lambda length, seed: [own[seed] for own in by_table.values() if seed < len(own)], count=None)
 
 
+def question_file(suite: str, seed: int) -> Path:
+    names = {0: "test", 2: "fresh"} if suite == "graph" else {}
+    path = QUESTIONS / f"{suite}_{'tuning' if seed % 2 else names.get(seed, seed)}.jsonl"
+    return path if path.exists() else sys.exit(f"There are no {suite} questions for seed {seed}.")
+
+
 def tasks_of(suite: str, data: Path, seed: int = 0) -> list[Task]:
     if suite in ("graph", "everyday"):
-        name = "tuning" if seed % 2 else seed if suite == "everyday" else "fresh" if seed else "test"
-        rows = rows_of(QUESTIONS / f"{suite}_{name}.jsonl")
-        return [task_from(suite, rows, QUESTIONS if suite == "graph" else data)]
+        return [task_from(suite, rows_of(question_file(suite, seed)), QUESTIONS if suite == "graph" else data)]
     if suite == "wtq":
         return [wtq_task(data / "wtq")]
     if suite == "ck25":

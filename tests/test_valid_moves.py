@@ -9,6 +9,7 @@ import pytest
 from support import cell
 
 from rlm_lit import RLM, Limits, Run
+from rlm_lit.helpers.ontology import search_by_label
 from rlm_lit.helpers.tables import find_rows
 from rlm_lit.material import load_material
 from rlm_lit.models import scripted
@@ -229,7 +230,7 @@ def test_a_value_stays_in_the_column_that_the_question_names_however_rare_it_is_
         ("When was The Day After Harvest staged?", 'having=["The Day After Harvest"], show="Year"'),
         (
             "were there more seats in 2018 or 2019?",
-            'where=[("Year", "=", 2018), ("Year", "=", 2019)], highest="Seats", show="Seats"',
+            'where=[("Year", "=", 2018), ("Year", "=", 2019)], highest="Seats", show="Year"',
         ),
     ],
 )
@@ -377,3 +378,13 @@ def test_a_column_called_rows_is_no_size_of_a_group():
 
 def test_a_difference_between_no_groups_is_an_empty_result():
     assert find_rows(ORDERS, [("rows", ">", 9)], count_by="Town", difference="rows") == []
+
+
+def test_a_whole_that_is_named_after_its_part_does_not_hide_the_parts_holders(tmp_path):
+    (path := tmp_path / "parts.ttl").write_text(
+        """@prefix : <http://example.org/> . @prefix owl: <http://www.w3.org/2002/07/owl#> .
+        @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+        :Winch a owl:Class ; rdfs:subClassOf [ owl:onProperty :hasPart ; owl:someValuesFrom :WinchDrum ] .
+        :WinchDrum a owl:Class ."""
+    )
+    assert "WinchDrum is required by 1 term: Winch" in search_by_label(load_material(path).value, "winch").note

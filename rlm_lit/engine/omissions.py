@@ -9,19 +9,19 @@ __all__ = ['bare_calls', 'omission']
 import re
 from collections.abc import Sequence
 
-from ..helpers.mentions import stems_of
+from ..helpers.mentions import stems_of, words_of
 from ..material.links import Links, quoted
-from ..strategy.cues import asked_for, asked_noun, asks_for, is_english, numbers_in, unexplained
+from ..strategy.cues import asked_for, asked_noun, asks_for, is_english, numbers_in, options_in, unexplained
 
 # %% ../../nbs/api/engine/omissions.ipynb #b2e101f2
-_LACKING = (
-    r"(?i)\b((how many|number of|most|longest)\b.*\b(consecutive\w*|in a row)|streak|times as \w+|ratio"
-    r"|(what|which) (percent\w*|share|fraction|proportion)|the letter|(words?|letters?) long)\b"
-)
+_LACKING = r"(?i)\b(times as \w+|ratio|the letter \W?\w|(words?|letters?) long|(first|last) (two|three|four|five|\d))\b"
 _OPERATIONS = {  # a cue, and the arguments that may carry it out
     "average": "average=",
     "median": "median=",
     "difference": "difference=",
+    "duration": "difference=",
+    "percent": "percent=",
+    "streak": '"streak"',
     "same": "others=|count_by=",
     "than": '"[<>]|others=|difference=|highest=|lowest=',
 }
@@ -40,7 +40,8 @@ def _values_dropped(query: str, links: Links, code: str) -> list[str]:
 def _operations_dropped(query: str, code: str) -> list[str]:
     dropped = [cue for cue in asked_for(query, *_OPERATIONS) if not re.search(_OPERATIONS[cue], code)]
     dropped *= not asked_for(query, "choice", "yes or no")  # two rows can be compared by reading them
-    is_negated = asked_for(query, "count", "negation", "no blanks") == ["count", "negation"]
+    is_negated = asked_for(query, "negation", "no blanks", "yes or no") == ["negation"]
+    is_negated &= asks_for("count", query) or "find_rows(" in code
     dropped += ["not"] * (is_negated and not re.search(_NEGATED, code))
     return dropped + [found[0] for found in re.finditer(_LACKING, query)]
 
@@ -53,10 +54,13 @@ def _columns_dropped(query: str, links: Links, code: str) -> list[str]:
         counts_rows = asks_for("count", query) and not re.search("total=|average=", code)
         said = re.findall(r"(?i)\b(?:against|by|from|with|in) (\w+ \w+)", links.rest) * counts_rows
     spelt, counted = {*stems_of(" ".join(said))}, {*asked_noun(query)}
+    if "others=" in code:  # one of the columns of that name is enough
+        spelt -= {stem for name in links.fields if quoted(name).casefold() in code for stem in stems_of(name)}
     unused = [name for name in links.fields if quoted(name).casefold() not in code and name not in dict(links.values)]
     dropped = [name for name in unused if {*stems_of(name)[:1]} & spelt - counted]
     if asks_for("count", query) and code.endswith("find_rows(context)"):
-        dropped += unexplained(query, [*links.fields, *asked_noun(query)[:2]])
+        stems = unexplained(query, [*links.fields, *asked_noun(query)[:2]])
+        dropped += [word for word in words_of(query) if stems_of(word)[0] in stems]
     return dropped
 
 
@@ -75,4 +79,4 @@ def omission(query: str, links: Links, calls: Sequence[str]) -> str:
     in_names = {*stems_of(" ".join(links.fields))}  # a column called Average needs no averaging
     dropped = [part for part in dropped if part in links.whole or not {*stems_of(part)[-1:]} <= in_names]
     dropped += [] if "look_up(" in code else _columns_dropped(query, links, code)
-    return dropped[0] if dropped and is_english(query) else ""
+    return dropped[0] if dropped and is_english(query) and not options_in(query) else ""

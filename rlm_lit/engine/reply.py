@@ -122,14 +122,19 @@ def _support(state: RunState, answer: str) -> bool | None:
     fields *= state.settings.strategy.links and (any(outputs) or not outputs)  # after only failures, one is a guess
     overview = "\n".join([*(_overview(material, cells) for material in materials), *fields])
     supported = is_supported(answer, request.query, outputs, overview)
-    if supported and (context := request.contents.context) and (calls := bare_calls(cells)):
-        return not omission(request.query, links_of(context, request.query), calls)
     return supported if materials or request.contents.tools or supported else None
+
+
+def _omitted(state: RunState) -> str:
+    request, calls = state.request, bare_calls([block.code for block in cells_of([state.run_so_far()])])
+    context = request.contents.context
+    return omission(request.query, links_of(context, request.query), calls) if context and calls else ""
 
 
 def _checked(state: RunState, final: Final, is_typed: bool) -> Answer:
     supported = _support(state, final.text) if is_typed else True
-    return replace(state.request.requirements.check(final), supported=supported)
+    omitted = _omitted(state) if is_typed and supported else ""
+    return replace(state.request.requirements.check(final), supported=supported and not omitted, omitted=omitted)
 
 
 def _is_typed(state: RunState, code: str, final: Final) -> bool:

@@ -9,8 +9,10 @@ __all__ = ['is_supported']
 import re
 from collections.abc import Iterable
 
+from ..helpers.dates import MONTHS
 from ..helpers.mentions import stems_of
 from ..helpers.numbers import NUMBER_WORDS
+from ..strategy.cues import options_in
 
 # %% ../../nbs/api/engine/support.ipynb #f86f40c2
 _NOT_FOUND = re.compile(
@@ -54,10 +56,17 @@ def _evidence(output: str, answer: str) -> str:
     return "\n".join([listing[0], *notes]) if is_pick else output
 
 
+_FOR_ONE = r"(?i)(which|what)( (is|was) the)? (\w+ )?\w+[^s\W] (is|was|has|had|came|did|with|to)\b|.*\bthe only\b"
+
+
 def _is_of_another_type(answer: str, query: str, outputs: list[str]) -> bool:
-    "Is it words where a count was asked for, or the 0 of an empty result where a name was?"
+    "Is it words where a count was asked for, many rows where one was, or the 0 of an empty result for a name?"
     if re.match(r"(?i)how many\b", query):
         return not ({*re.findall(r"\w+", answer.lower())} & {*NUMBER_WORDS, *_AMOUNTS} or _numbers(answer))
+    is_for_one = re.match(_FOR_ONE, query) and not re.search(r"(?i)\b(are|were|list|all|each|every|or|and)\b", query)
+    is_listed = any(re.match(r"([3-9]|\d[\d,]+) rows", output) and answer not in output for output in outputs[-1:])
+    if is_for_one and is_listed and answer.count(", ") > 1:
+        return True
     is_empty = any(re.match(r"0 (rows|results|different|matches)", output) for output in outputs[-1:])
     return bool(is_empty and answer.strip() == "0" and re.match(r"(?i)(which|who|where|when)\b", query))
 
@@ -69,7 +78,8 @@ def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str 
     overview *= all(output in printed for output in outputs)  # its sample values are from those same rows
     if _NOT_FOUND.search(answer) or re.fullmatch(r"(?i)\W*(none|nothing|n/a)?\W*", answer):
         return None
-    if re.match(r"(?i)\W*(yes|no|true|false)\b(?! [a-z])", answer):
+    is_verdict = re.match(r"(?i)\W*(yes|no|true|false)\b(?! [a-z])", answer)
+    if is_verdict or answer.strip().lower() in options_in(query.lower()):
         return None if printed.strip() else False
     if _numbers(answer) == {"0"} and outputs and not printed.strip():
         return False
@@ -79,6 +89,8 @@ def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str 
     shown = re.sub(r", the first \d+( \(the rest are \[\d+:\]\))?", "", f"{printed}\n{overview}")
     numbers = _numbers(answer) - _numbers(query) or _numbers(answer)
     shown_numbers = _numbers(shown) | _spelt_numbers(shown)
+    if re.search(r"\d{4}-\d\d-\d\d", answer):  # the month may have been shown by its name
+        shown_numbers |= {str(number) for number, month in enumerate(MONTHS, 1) if month[:3] in shown}
     if not all(_is_among(number, shown_numbers) for number in numbers):
         return False
     said = {stem for stem in stems_of(answer) if not stem.isdigit()} - _FILLER

@@ -13,6 +13,7 @@ from typing import Any
 
 from ..errors import InputError
 from .conditions import column_named, rows_having, rows_passing
+from .dates import with_date_parts
 from .listing import Listing, scaled
 from .numbers import as_numbers, holds_dates, sortable
 from ..readers.access_log import access_log_table
@@ -56,14 +57,15 @@ def find_rows(
     having: Sequence[str] | str = (),  # Values that the rows have in any column. Those of one column mean any of them
     without: Sequence[str] | str = (),  # Values that they do not have
     others: tuple[str, str] | None = None,  # Take instead the rows that compare so with them, as in ("Weight", ">")
-    position: str | None = None,  # Their "first" or "last", the "next" or "previous" row, or all "after" or "before"
+    position: str | None = None,  # "first", "last", the "next" or "previous" row, all "after" or "before", or "streak"
     highest: str | None = None,  # Keep the rows with the highest number or latest date in this column
     lowest: str | None = None,  # Keep those with the lowest
-    count_by: str | None = None,  # Count the rows for each value of this column, most first unless `lowest` is given
+    count_by: str | None = None,  # Count the rows for each value of this column, or of "month of Date". Most come first
     total: str | None = None,  # Sum this column
     average: str | None = None,  # Take its mean
     median: str | None = None,  # Take its median
     difference: str | tuple[str, str] | None = None,  # Its highest less its lowest, or between two columns' totals
+    percent: bool = False,  # Say what share of the table's rows they are
     rank: int = 1,  # With 2, a ranking starts from the second highest or lowest
     show: str | None = None,  # The column that you want to read
 ) -> Rows:
@@ -76,6 +78,8 @@ def find_rows(
     table, notes = table.reset_index(drop=table.index.name is None), [*table.attrs.get("left out", [])]
     where = [where] if where and isinstance(where[0], str) else where
     having, without = ([values] if isinstance(values, str) else values for values in (having, without))
+    tested = [one[0] for one in where if isinstance(one, tuple | list) and one]
+    table = with_date_parts(table, [count_by, show, *tested])
     if "total" not in f"{where}{having}".lower():
         table = _without_totals(table, notes)
     has_groups = count_by is not None and "rows" not in table.columns
@@ -92,9 +96,8 @@ def find_rows(
     summaries = {"Total": total, "Average": average, "Median": median}
     if count_by is not None:
         groups = _grouped(rows, count_by, on_groups, summaries).sort_values(ascending=lowest is not None, kind="stable")
-        notes += (
-            [f"Difference of {groups.name}: {_summary('Difference', groups)}"] if difference and len(groups) else []
-        )
+        if difference and len(groups):
+            notes.append(f"Difference of {_text(groups.name)}: {_summary('Difference', groups)}")
         found = Rows(groups.iloc[rank - 1 :].reset_index().to_dict("records"), "different value", shown=5)
     else:
         if (ranked := lowest if highest is None else highest) is not None and len(rows):
@@ -102,6 +105,7 @@ def find_rows(
             rows = rows[values.rank(method="dense", ascending=highest is None) == rank]
         figures = {**summaries, "Difference": difference}
         notes += [_note(word, rows, name) for word, name in figures.items() if name is not None and len(rows)]
+        notes += [f"Percent of all rows: {100 * len(rows) / len(table):.6g}"] if percent and len(table) else []
         show = next((name for name in (show, *figures.values()) if isinstance(name, str | int)), show)
         found = Rows(rows.to_dict("records"), "row", shown=2 if show is None else 12)
         found.show = None if show is None else column_named(table, show).name
@@ -109,16 +113,20 @@ def find_rows(
     return found
 
 # %% ../../nbs/api/helpers/tables.ipynb #ff8c9dbd
+_TOTALS = r"(?i)((grand )?total|(\w+ )?totals)\W*(\(.*\))?"
+
+
 def _without_totals(table: Any, notes: list[str]) -> Any:
     "A last row of totals would be counted, summed again and ranked first."
-    cells = table.iloc[-1, :3] if len(table) > 2 else ()
-    if not any(re.fullmatch(r"(?i)(grand )?totals?\W*(\(.*\))?", str(cell)) for cell in cells):
-        return table
-    notes.append("The row of totals is left out.")
-    return table.iloc[:-1]
+    end = len(table)
+    while end > max(2, len(table) - 3) and any(re.fullmatch(_TOTALS, str(cell)) for cell in table.iloc[end - 1, :3]):
+        end -= 1
+    notes += ["The row of totals is left out."] * (end < len(table))
+    return table.iloc[:end]
 
 
 def _at_position(table: Any, rows: Any, position: str) -> Any:
+    runs = rows.index.to_series().diff().ne(1).cumsum()
     places = {
         "first": rows.index[:1],
         "last": rows.index[-1:],
@@ -126,6 +134,7 @@ def _at_position(table: Any, rows: Any, position: str) -> Any:
         "previous": rows.index[:1] - 1,
         "after": table.index[table.index > rows.index.max()],
         "before": table.index[table.index < rows.index.min()],
+        "streak": runs.index[runs.isin(runs.mode()[:1])],
     }
     if position not in places:
         raise InputError(f"position is {position!r}. Use one of {', '.join(places)}.")
@@ -147,14 +156,16 @@ def _summary(word: str, column: Any) -> str:
         days = int((dates.max() - dates.min()).days)
         return counted(days, "day") + f", or {counted(int(days / 365.24), 'whole year')}" * (days > 365)
     values = _measured(as_numbers(column))
-    return _text(float(values.max() - values.min() if word == "Difference" else values.agg(_SUMMARIES[word])))
+    figure = _text(float(values.max() - values.min() if word == "Difference" else values.agg(_SUMMARIES[word])))
+    units = column.dropna().head(200).astype(str).str.extract(r"^[\d,.]+\s([a-z]+(?<!illion))\b", expand=False)
+    return f"{figure} {units.iloc[0]}" if units.notna().all() and units.nunique() == 1 else figure
 
 
 def _note(word: str, rows: Any, name: Any) -> str:
     if word != "Difference" or not isinstance(name, tuple | list) or len(name) != 2:
-        return f"{word} of {name}: {_summary(word, column_named(rows, name))}"
+        return f"{word} of {_text(name)}: {_summary(word, column_named(rows, name))}"
     first, second = (_measured(as_numbers(column_named(rows, one))).sum() for one in name)
-    return f"Difference of {name[0]} and {name[1]}: {_text(float(abs(first - second)))}"
+    return f"Difference of {_text(name[0])} and {_text(name[1])}: {_text(float(abs(first - second)))}"
 
 
 def _grouped(rows: Any, count_by: str, on_groups: Sequence[Any], summaries: Mapping[str, str | None]) -> Any:

@@ -11,7 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import compress, islice, takewhile
+from itertools import compress, islice, pairwise, takewhile
 
 import pandas as pd
 
@@ -71,6 +71,15 @@ def _is_data(header: list[str], below: list[str]) -> bool:
     years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in numbers)
     counting = len(numbers) > 1 and all(map(str.isdecimal, numbers)) and numbers == sorted(set(numbers), key=int)
     return _numeric(header) == _numeric(below) and not years and not counting
+
+# %% ../../nbs/api/readers/rows.ipynb #d54a98b4
+def _joined_header(header: list[str], below: list[str]) -> list[str]:
+    "The names that `header` and the row `below` give together, or nothing if that row is data."
+    if len(header) != len(below) or header == below or not any(left == right != "" for left, right in pairwise(header)):
+        return []
+    pairs = [*zip(header, below, strict=True)]
+    names = [" ".join(dict.fromkeys(filter(None, pair))) for pair in pairs]
+    return names if any(upper == lower != "" for upper, lower in pairs) else []
 
 # %% ../../nbs/api/readers/rows.ipynb #00769631
 BATCH = 250
@@ -197,7 +206,10 @@ def table_from_batches(batches: Iterator[Rows | Unquoted], name: str, decimal: s
         raise InputError(f"{name} is empty at its start. Check that it is the right file.")
     start = _header_index(top)
     header, pending, remarks = top[start], top[start + 1 :], {"above the header": words_in(top[:start])}
-    if _is_data(header, next(filter(any, pending), [])):
+    if pending and (joined := _joined_header(header, pending[0])):
+        remarks["the header takes two rows"] = words_in(pending[:1])
+        header, pending, start = joined, pending[1:], start + 1
+    elif _is_data(header, next(filter(any, pending), [])):
         remarks["the first row looks like data, so the columns are numbered"] = words_in([header])
         header, pending, start = [""] * len(header), top[start:], start - 1
     body = _Body(header, name, start + 2)

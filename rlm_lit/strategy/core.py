@@ -85,12 +85,11 @@ class Strategy:
         rejections = [iteration.rejection for iteration in run.iterations]
         if answer.before_looking and not any(rejections):
             return feedback.UNREAD
-        is_first = feedback.UNSUPPORTED not in rejections
-        return (
-            feedback.UNSUPPORTED
-            if self.require_support and answer.supported is False and is_first and not answer.fault
-            else None
+        doubt = feedback.OMITTED.format(answer.omitted) if answer.omitted else feedback.UNSUPPORTED
+        is_first = not any(
+            str(reason).startswith((feedback.UNSUPPORTED, feedback.OMITTED_START)) for reason in rejections
         )
+        return doubt if self.require_support and answer.supported is False and is_first and not answer.fault else None
 
     def grammar(
         self,

@@ -43,6 +43,7 @@ class Answer(str):
     after_error: bool = False  # A cell of the same reply failed or was skipped
     before_looking: bool = False  # There is material, and no code has run yet
     supported: bool | None = None  # What `Run.supported` will be if it is accepted
+    omitted: str = ""  # The part of the question that its look-up takes no account of
 
     def __new__(cls, text: str, *details: Any, **named: Any) -> Self:
         return super().__new__(cls, text)

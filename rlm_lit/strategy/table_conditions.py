@@ -29,7 +29,7 @@ from rlm_lit.strategy.cues import (
     words_around,
 )
 from .gbnf import any_of, condition
-from .table_columns import Columns, asked_columns, preferring
+from .table_columns import Columns, asked_columns, best_named, preferring
 from .units import converted_condition
 
 # %% ../../nbs/api/strategy/table_conditions.ipynb #84cd49b5
@@ -59,10 +59,11 @@ def _on_number(columns: Columns, links: Links, number: str, signs: list[str]) ->
     around = {*stems_of(f"{before} {after}")}
     if _is_size_of_group(columns, after, query):
         return Condition(condition(["rows"], signs, number), [], True, is_comparison=True, is_on_groups=True)
+    is_place = bool(around & {"place", "top", "posit"})
     names = columns.holding(number) if is_equal else preferring(columns.spanning(number), columns.ordered)
     if re.fullmatch(r"(1[5-9]|20)\d\d", number) and number in query:
         names = preferring(columns.times, names)
-    elif re.search(rf"(?i)top {number}\b|\b{number}(st|nd|rd|th)\b", query) or around & {"place", "top"}:
+    elif is_place or re.search(rf"(?i)\b{number}(st|nd|rd|th)\b", query):
         names = preferring(columns.places, names)
     named = [name for name in (names if is_equal else columns.amounts) if name in links.fields]
     beside = [name for name in names if around & {*stems_of(f"{name} {columns.texts[name].iloc[0]}")}]
@@ -70,10 +71,18 @@ def _on_number(columns: Columns, links: Links, number: str, signs: list[str]) ->
     names = beside or preferring(
         links.fields, names if is_time else named or preferring(columns.codes * is_equal, names)
     )
+    names = (
+        best_named(names, " ".join(query.partition(number)[0].split()[-6:])) if {*names} <= {*links.fields} else names
+    )
     is_named = bool(beside) or any(name in links.fields for name in names)
-    is_stray = is_equal and number not in query.replace(",", "") and not beside and (number == "1" or not is_named)
+    is_spelt = not re.search(rf"(?<![\d.]){re.escape(number)}(?!\d)", query.replace(",", ""))
+    is_stray = (
+        is_equal and is_spelt and not (beside or (is_place and columns.places)) and (number == "1" or not is_named)
+    )
     is_stray |= is_equal and not beside and after == "times"
-    rule = converted_condition(columns.units, signs, number, query) or condition(names, signs, number) * (not is_stray)
+    units = {name: unit for name, unit in columns.units.items() if name in links.fields}
+    rule = converted_condition(units, signs, number, query) or converted_condition(columns.units, signs, number, query)
+    rule = rule or condition(names, signs, number) * (not is_stray)
     return Condition(rule, names, "=" not in signs or len(number) > 2 or is_named or is_time, not is_equal)
 
 
@@ -122,7 +131,7 @@ def on_absence(columns: Columns, named: list[str], query: str, is_alone: bool) -
     names = preferring(named, dict(absent))
     rule = any_of(condition([name], ["="], value) for name, value in absent if name in names)
     is_meant = is_alone or bool(noes) or bool({*names} & {*named})
-    return Condition(rule * is_meant, names, is_sure)
+    return Condition(rule * is_meant, names, is_sure or (is_english(query) and bool({*names} & {*named})))
 
 
 def on_two_columns(columns: Columns, links: Links, query: str) -> Condition:

@@ -13,9 +13,9 @@ from typing import Any
 
 from ..helpers.mentions import stems_of
 from ..material.links import Links, quoted
-from .cues import asked_for, asked_noun, asks_for, directions, is_english, rank_in
+from .cues import asked_for, asked_noun, asks_for, directions, is_english, rank_in, words_after
 from .gbnf import any_of, argument, exactly, one_name
-from .table_columns import Columns, asked_columns, preferring
+from .table_columns import Columns, asked_columns, best_named, preferring
 from .table_filters import Filters
 
 # %% ../../nbs/api/strategy/table_measures.ipynb #1ffb5b2b
@@ -24,6 +24,8 @@ def ends_of(columns: Columns, name: Any, query: str) -> list[str]:
     is_time, is_place = name in columns.times, name in columns.places if columns.places else asks_for("place", query)
     if len(ages := asked_for(query, "early", "late")) == 1:
         return ["lowest" if is_time == (ages == ["early"]) else "highest"]
+    if len(speeds := asked_for(query, "fast", "slow")) == 1:
+        return ["lowest" if ("time" in str(name).lower()) == (speeds == ["fast"]) else "highest"]
     ends = directions(query)
     if is_place and len(places := asked_for(query, "best", "worst") or ends) == 1:
         return ["lowest" if places[0] in ("best", "highest") else "highest"]
@@ -35,8 +37,11 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
     if asks_for("choice", query):
         asked = [name for name, _ in links.values] or asked
     measures = [name for name in links.fields if name in columns.ordered and name not in (*asked, *tested)]
-    if asks_for("choice", query):
+    if asks_for("choice", query) or {*asked} & {*columns.amounts}:
         measures = measures or [name for name in links.fields if name in columns.ordered]
+    measures = best_named(measures, words_after(r"most|least|\w{3,}est", query))
+    if asked_for(query, "fast", "slow"):
+        measures = measures or [name for name in columns.amounts if {*stems_of(str(name))} & {"time", "speed"}]
     if asked_for(query, "early", "late"):
         measures = measures or [
             name for name in columns.ordered if name in columns.times or "age" in stems_of(str(name))
@@ -55,7 +60,8 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
     is_counted = groups and is_of_rows and not {*measures} & {*columns.amounts}
     by_count = f"{groups} {rising * (directions(query) == ['lowest'])}" if is_counted else ""
     if by_count and (asked or asks_for("often", query)) and not {*measures} & {*columns.places}:
-        totals = argument("total", one_name(columns.amounts * (not asks_for("often", query))), needed=True)
+        is_weighed = len(columns.amounts) < 3 and not asks_for("often", query)  # "the most" may be of the one amount
+        totals = argument("total", one_name(columns.amounts * is_weighed), needed=True)
         return any_of([by_count, totals and f"{groups} {totals} {rising}"]) + "?" * (not is_english(query))
     names = measures or [*columns.amounts, *columns.places] or columns.ordered
     by_value = [argument(ends_of(columns, name, query), one_name([name]), needed=True) for name in names]
@@ -74,7 +80,8 @@ def _difference(columns: Columns, links: Links, tested: set[Any]) -> str:
     is_few = not tested and len(homes) < 2 and re.search(r"(?i)\b(than|between)\b", links.rest)
     if by_pair and is_few and not asks_for("ranking", links.rest):
         return argument("difference", by_pair, needed=True)
-    names = named or [name for name in columns.ordered if name not in tested]
+    free = [name for name in columns.ordered if name not in tested]
+    names = best_named(named, links.rest) or preferring([*columns.amounts, *columns.times], free)
     by_value = argument("difference", one_name(names or columns.ordered), needed=True)
     counts = Counter(value for name, _ in links.values if homes.count(name) > 1 for value in columns.texts[name])
     groups = [name for name in {*homes} & {*columns.repeating} if homes.count(name) > 1]
@@ -89,11 +96,41 @@ def _difference(columns: Columns, links: Links, tested: set[Any]) -> str:
     )
 
 
+_PEOPLE = {*stems_of("people fans spectators residents inhabitants")}
+
+
+def _summed(columns: Columns, query: str, amounts: list[Any], named: list[Any]) -> list[Any]:
+    "The columns that 'how many' may ask for the total of. With none, it asks for a number of rows."
+    stems, noun = {name: {*stems_of(re.sub(r"\(.*\)", "", str(name)))} for name in columns.cells}, asked_noun(query)
+    if re.search(r"(?i)\btimes\b", query):
+        return []
+    if counted := [name for name in amounts if {*noun[:1]} & stems[name]]:
+        return best_named(counted, query)
+    if any(stems[name] and stems[name] <= {*noun} for name in columns.things):
+        return []
+    of_people = [name for name in amounts if {*noun} & _PEOPLE and stems[name] & {"popul", "attend"}]
+    in_remarks = [name for name in named if {*stems_of(name)} & {*stems_of(query)} - {*noun}]
+    spelt = [name for name in named if stems[name] & {*stems_of(query)} - {"number"}]
+    return preferring(named, of_people) or spelt or [name for name in named if name not in in_remarks]
+
+
+def _is_share_of_rows(columns: Columns, links: Links, filters: Filters) -> bool:
+    "With two filters, one of them may say what it is a share of. And a column may hold the percentage."
+    homes = {name for name, value in links.values if value in filters.values}
+    has_shares = any(
+        re.search(r"(?i)%|percent|share", f"{name} {columns.texts[name].iloc[0]}") for name in columns.amounts
+    )
+    is_summed = {*links.fields} & {*columns.amounts} - filters.tested
+    return len(filters.conditions) + len(homes) == 1 and not (has_shares or is_summed)
+
+
 def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
     "A rule for the arguments that rank, group or sum up the rows."
     query, counts = links.rest, asks_for("count", links.rest)
     if any(one.is_on_groups for one in filters.conditions):
         return argument("count_by", one_name(asked_columns(columns, query)), needed=True)
+    if asks_for("percent", query) and _is_share_of_rows(columns, links, filters):
+        return exactly(", percent=True")
     if asks_for("difference", query) and (rule := _difference(columns, links, filters.tested)):
         return rule
     if counts and asks_for("different", query):
@@ -103,18 +140,16 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
     if asks_for("ranking", query) or (is_compared and not (counts and is_english(query))):
         rank = exactly(f", rank={rank_in(query)}") * (rank_in(query) > 1)
         return f"{_ranking(columns, links, filters.tested)} {rank}"
-    groups = argument("count_by", one_name(preferring(links.fields, columns.repeating) * asks_for("frequency", query)))
+    kinds = [name for name in preferring(links.fields, columns.repeating) if name not in filters.tested]
+    groups = argument("count_by", one_name(kinds * asks_for("frequency", query)))
     amounts = [name for name in columns.amounts if name not in filters.tested]
     if middles := asked_for(query, "average", "median"):
         names = [name for name in columns.numbers if name in links.fields or name not in columns.times]
         average = argument(middles, one_name(preferring(links.fields, names)), needed=True)
         return f"{groups * asks_for('each', query)} {average}"
     named = [name for name in amounts if name in links.fields]
-    spelt = [name for name in named if {*stems_of(name)} & {*stems_of(query)}]
-    summed = [name for name in amounts if {*asked_noun(query)[:1]} & {*stems_of(str(name))}] or spelt or named
-    if counts and re.search(r"(?i)\btimes\b", query):
-        return groups
-    if counts and summed and not asks_for("each", query):
-        return argument("total", one_name(summed), needed=is_english(query))
-    offered = named or amounts or columns.amounts
-    return f"{groups} {argument(asked_for(query, 'total'), one_name(offered), needed=not counts)}"
+    if not (counts and is_english(query)) or asks_for("each", query):
+        is_total = asks_for("total", query) and not re.match(r"(?i)(which|who)\b", query)
+        offered = argument(["total"] * is_total, one_name(named or amounts or columns.amounts), needed=not counts)
+        return f"{groups} {offered}"
+    return argument("total", one_name(_summed(columns, query, amounts, named)), needed=True) or groups

@@ -7,17 +7,16 @@ __all__ = ['table_moves']
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #14925b4b
 import re
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from ..helpers.mentions import stems_of
 from ..material.links import Links
-from .cues import asked_for, asks_for, is_english
+from .cues import asked_for, asks_for, is_english, words_after
 from .gbnf import STRING, any_of, argument, one_name
-from .table_columns import Columns, asked_columns, preferring
+from .table_columns import Columns, asked_columns, best_named, preferring
 from .table_filters import Filters
 from .table_measures import ends_of, measure_rule
+from .table_wording import for_cues
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #9ca146d0
 def _step(columns: Columns, links: Links, has_start: bool) -> str:
@@ -25,6 +24,7 @@ def _step(columns: Columns, links: Links, has_start: bool) -> str:
     if has_start and asked_for(query, "same", "than"):
         is_same = asks_for("same", query)
         named = [name for name in links.fields if name not in given]
+        named = best_named(named, words_after(r"same|equal|tied?|more|less|fewer|\w{3,}er", query))
         names = preferring(
             named, [name for name in (columns.repeating if is_same else columns.ordered) if name not in given]
         )
@@ -53,106 +53,71 @@ def _step(columns: Columns, links: Links, has_start: bool) -> str:
     return argument("position", one_name(ends), needed=is_sure)
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #f50aa6b2
-def _shown(columns: Columns, links: Links, has_step: bool) -> list[Any]:
+def _suited(columns: Columns, query: str) -> list[Any]:
+    "The columns that can answer a 'when', a 'who', a 'where', a 'which' or a 'how long'."
+    texts = {name: cells for name, cells in columns.texts.items() if name not in columns.dates}
+    words = [name for name in texts if name not in columns.numbers or texts[name].str.match(r"[^\W\d]{2}").all()]
+    places = [name for name in words if re.search(_PLACES, str(name))]
+    by_word = {
+        r"^when|wh\w+ (year|date|day|time)|when\W*$": [*columns.times, *columns.clocks],
+        r"^where|where\W*$": places or words,
+        r"^who|who\W*$": words,
+        r"^which": columns.things,
+        r"^how \w+": columns.ordered,
+    }
+    return next((names for word, names in by_word.items() if re.search(rf"(?i)({word})\b", query)), [])
+
+
+_PLACES = r"(?i)venue|location|site|city|town\b|stadium|arena|island|state|region|place|from"
+
+
+def _shown(columns: Columns, links: Links, filters: Filters, has_step: bool) -> list[Any]:
     query = links.rest
     given = [name for name, value in links.values if name and (value in links.whole or has_step)]
-    if asks_for("choice", query) and (options := [name for name in given if given.count(name) > 1]):
+    equal = [one.columns[0] for one in filters.conditions if len(one.columns) == 1 and not one.is_comparison]
+    if asks_for("choice", query) and (
+        options := [name for names in (given, equal) for name in names if names.count(name) > 1]
+    ):
         return options
     if named := asked_columns(columns, query):
         return named
-    words = [name for name in columns.cells if name not in columns.ordered]
-    by_opening = {
-        r"when|(on |in )?wh\w+ (year|date|day)": columns.times,
-        r"who\w*|where": words,
-        r"which": columns.things,
-        r"how \w+": [name for name in columns.ordered if name not in given],
-    }
-    suited = next((names for words, names in by_opening.items() if re.match(rf"(?i)({words})\b", query)), [])
+    suited = _suited(columns, query)
+    spelt = [name for name in links.fields if {*stems_of(name)} & {*stems_of(query)}]
     if given and has_step and asked_for(query, "next", "previous", "same", "than"):
-        spelt = [name for name in links.fields if {*stems_of(name)} & {*stems_of(query)}]
+        spelt *= not asked_for(query, "same", "than")
         return preferring(suited, [*given, *spelt, *(suited if not {*given} & {*suited} else ())])
-    is_one = len(given) == 1 and not asks_for("yes or no", query)
-    return preferring(suited, [name for name in columns.cells if not (is_one and name in given)])
+    if asks_for("yes or no", query):
+        return preferring(spelt, columns.cells)
+    named = [(name, value) for name, value in links.values if value in links.whole and value not in filters.excluded]
+    known = [*dict(named), *equal]
+    telling = [name for name in columns.cells if name not in known and (name in spelt or name not in columns.labels)]
+    return preferring(suited, telling or [*columns.cells])
 
-# %% ../../nbs/api/strategy/table_moves.ipynb #496320bc
-_LAST = r"(?i)\blast (place|position)\b(?! listed)|\b(finish\w*|placed|came in|ranked) last\b(?! place)"
-_WINS = r"(?i)\b((finish\w*|place[sd]?|came in) first|w[oi]n|wins|victories)\b"
-
-
-def _with_places(columns: Columns, links: Links) -> Links:
-    rest = links.rest
-    if columns.places and re.search(_LAST, rest):
-        return replace(links, rest=re.sub(_LAST, "worst", rest), fields=columns.places[:1])
-    is_career = any(columns.numbers[name].eq(1).sum() > 1 for name in columns.places)
-    has_other_prize = {*links.fields} & {*columns.amounts} or re.search(r"(?i)medal|\d(st|nd|rd|th)|\bplace\b", rest)
-    if is_career and not (has_other_prize or asked_for(rest, "ranking", "negation")):
-        return replace(links, rest=re.sub(_WINS, "took 1st place", rest))
-    return links
-
-# %% ../../nbs/api/strategy/table_moves.ipynb #abb09bae
-def _times(size: float, number: re.Match[str]) -> str:
-    return f"{float(number[1]) * size:.15g}"
-
-
-def _in_hours(query: str) -> str:
-    "`query` with its times of day as hours from 0 to 23. A span leaves out the hour that it ends on."
-    half = r" ?(?:o'clock )?([ap]\.?m\b|in the (?:morning|afternoon|evening))"
-
-    def hour(number: str, said: str) -> int:
-        return int(number) % 12 + 12 * bool(re.search("(?i)^p|noon|even", said))
-
-    def span(at: re.Match[str]) -> str:
-        start, end = hour(at[1], at[2] or at[4]), hour(at[3], at[4]) or 24
-        start -= 12 * (start >= end and not at[2])  # as in "from 11 to 1 pm"
-        return f"at least {start} hour, under {end} hour"
-
-    query = re.sub(rf"(?i)\b(?:between|from) (\d\d?)(?:{half})? (?:and|to) (\d\d?){half}", span, query)
-    return re.sub(rf"(?i)\b(\d\d?){half}", lambda at: f"{hour(at[1], at[2])} hour", query)
-
-
-def _for_cues(columns: Columns, links: Links, query: str) -> str:
-    "The question as its cues are read: the 'best' of a column called Best Actor ranks nothing, and 3 pm is hour 15."
-    headings = "|".join(re.escape(str(name)) for name in columns.cells)
-    rest = re.sub(rf"(?i)\b(under|below) (the )?\W?(?=({headings})(?!\w))", "", links.rest)
-    if any(str(name).lower() == "hour" for name in columns.numbers):
-        rest = _in_hours(rest)
-    for word, size in {"thousand": 1e3, "million": 1e6, "billion": 1e9}.items():
-        if word[:4] not in headings.lower():
-            rest = re.sub(rf"(?i)(?<![\d,])(\d+(?:\.\d+)?) {word}\b", partial(_times, size), rest)
-    rest = re.sub(
-        r"(?i)(?<!at )\b(once|twice)\b(?! as)", lambda said: f"{1 + (said[1].lower() == 'twice')} times", rest
-    )
-    for name in links.fields:
-        if " " in name and asked_for(f"the {name}", "ranking", "first", "last", "average", "total", "difference"):
-            rest = re.sub(rf"(?i)\b{re.escape(name.split()[0])} (?={re.escape(name.split()[1])})", "", rest)
-        if name.lower().endswith(" number"):
-            rest = re.sub(rf"(?i)({re.escape(name)}) of\b", r"\1 for", rest)
-    if not {*links.fields} & {*columns.amounts}:  # "the total orders" are counted, unless a column holds them
-        rest = re.sub(r"(?i)(?<=the )total (?=\w+[^s\W]s\b)", "total number of ", rest)
-    return rest + " the" * (is_english(query) and not is_english(rest))
-
-
+# %% ../../nbs/api/strategy/table_moves.ipynb #a5fac2fc
 def table_moves(table: Any, links: Links, query: str, is_first: bool) -> dict[str, str]:
     "Rules for a call of `find_rows`, and for a line of pandas on a column that exists."
     columns = Columns(table, links)
-    links = _with_places(columns, replace(links, rest=_for_cues(columns, links, query)))
+    links = for_cues(columns, links, query)
     rest = links.rest
     filters = Filters(columns, links, query)
     is_compared = any(one.is_comparison for one in filters.conditions)
+    is_streak = asks_for("streak", rest) and filters.is_any and not asks_for("streak", f"the {links.fields}")
+    is_count = is_streak or (asks_for("count", rest) and not asks_for("ranking", rest))
     has_start = filters.is_any and not (is_compared or asked_for(rest, "choice", "difference"))
-    step, measure = _step(columns, links, has_start), measure_rule(columns, links, filters)
+    step = "" if is_compared and is_count else _step(columns, links, has_start)
+    step = argument("position", one_name(["streak"]), needed=True) if is_streak else step
+    is_measured = not is_streak and ("others=" not in step or asks_for("ranking", rest))
+    measure = measure_rule(columns, links, filters) if is_measured else ""
     if has_start and asked_for(rest, "next", "previous", "same", "than"):
         filters = Filters(columns, links, query, is_step=True)
-    is_count = asks_for("count", rest) and not asks_for("ranking", rest)
-    is_number = (
-        is_count
-        or asked_for(rest, "difference", "average", "median")
-        or ("total=" in measure and "count_by" not in measure)
+    is_summed = asked_for(rest, "difference", "average", "median") or (
+        re.search("total=|percent=", measure) and "count_by" not in measure
     )
-    shown = [] if is_number and is_english(query) else _shown(columns, links, bool(step))
+    shown = [] if (is_count or is_summed) and is_english(query) else _shown(columns, links, filters, bool(step))
     show = argument("show", one_name(shown), needed=not asks_for("count", rest))
     arguments = [*filters.rules(is_first), step, measure, show]
+    names = [name for name in columns.cells if name in table.columns]
     return {
         "find_rows": f'"found = find_rows(context" {" ".join(arguments)} ")\\nprint(found)"',
-        "context": f'"print(context[" ({one_name(columns.cells) or STRING} "]" | "[") [^\\n`]*',
+        "context": f'"print(context[" ({one_name(names) or STRING} "]" | "[") [^\\n`]*',
     }

@@ -7,13 +7,38 @@ __all__ = ['A_NUMBER', 'A_NAME', 'valid_answers']
 
 # %% ../../nbs/api/strategy/valid_answers.ipynb #6d7c51c3
 import re
+from decimal import ROUND_HALF_UP, Decimal
 
+from ..helpers.dates import iso_date
+from ..helpers.mentions import words_of
+from ..helpers.numbers import NUMBER_WORDS
 from ..records import Run
-from .cues import asked_for, asked_noun, asks_for, is_english, part_described
-from .gbnf import exactly, other_than
+from .cues import asked_for, asked_noun, asks_for, is_english, options_in, part_described
+from .feedback import OMITTED_START
+from .gbnf import any_of, exactly, other_than
 from .inputs import Question
+from .units import unit_of
 
 # %% ../../nbs/api/strategy/valid_answers.ipynb #d5b6a5ed
+def _rounded(output: str, query: str) -> str:
+    "A total, a mean or a difference, if the question says how to round it."
+    figure = re.search(r"(?m)^(?:Total|Average|Median|Difference|Percent) of (.+): (-?[\d.]+)(?: [a-z]+)?$", output)
+    asked = re.search(r"(?i)\b(?:(one|two|three|\d) decimal|nearest (\w+))", query)
+    if not (figure and asked):
+        return ""
+    units = {*filter(None, map(unit_of, words_of(query)))}
+    is_whole = asked[2] and (unit_of(asked[2]) or asked[2].lower() in ("whole", "integer"))
+    if units - {unit_of(figure[1])} or not (asked[1] or is_whole):
+        return ""  # it has to be converted first, or rounded to tens or more
+    places = 0 if asked[2] else int(asked[1]) if asked[1].isdigit() else NUMBER_WORDS.index(asked[1].lower())
+    return str(Decimal(figure[2]).quantize(Decimal(10) ** -places, ROUND_HALF_UP))
+
+
+def _in_iso(output: str, query: str) -> str:
+    first = re.match(r"(?:1 row|[\d,]+ different values?).*\n[^:\n]+: ([^|\n]+)", output)
+    return iso_date(first[1].strip()) if first and "YYYY-MM-DD" in query.upper() and "HH" not in query else ""
+
+
 def _from_look_up(output: str, query: str) -> str:
     groups = ("different value" in output[:30]) * re.findall(
         r"(?m)^[^:\n]*: (.+) \| (?:rows|(?:average|median|total) .+): (\S+)$", output
@@ -22,17 +47,19 @@ def _from_look_up(output: str, query: str) -> str:
         return str(groups[0][1])
     if groups and asked_for(query, "ranking", "count", "format") == ["ranking"]:
         return ", ".join(value for value, count in groups if count == groups[0][1])
+    if reworded := _rounded(output, query) or _in_iso(output, query):
+        return reworded
     if not (many := re.match(r"([3-9]|\d[\d,]+|2(?= rows| different)) (results|rows|different values)", output)):
         return ""
     if asks_for("each", query) or not asked_for(query, "count", "yes or no", "total", "average", "median"):
         return "found.answer" * (many[2] == "results")
-    is_summed = re.search(r"(?m)^((Total|Average|Median|Difference) of|Over all)", output)
+    is_summed = re.search(r"(?m)^((Total|Average|Median|Difference|Percent) of|Over all)", output)
     is_count = asks_for("count", query) and not (is_summed or asked_for(query, "yes or no", "ranking"))
     return many[1].replace(",", "") * is_count
 
 # %% ../../nbs/api/strategy/valid_answers.ipynb #4d3ab990
 def _from_search(output: str, query: str) -> str:
-    holders = re.search(r"(?m)Required by ([\d,]+) terms?: (.+)\.$", output)
+    holders = re.search(r"(?m)is required by ([\d,]+) terms?: (.+)\.$", output)
     if not (holders and part_described(" ".join(asked_noun(query)[:1]), query)):
         return ""
     if asks_for("count", query):
@@ -46,14 +73,21 @@ A_NAME = '"FINAL(" ([^,\\n] | "," [0-9])+'
 
 def valid_answers(question: Question, run: Run) -> str:
     "A rule for the replies that end the run."
-    blocks = [block for turn in run.iterations[-1:] for block in turn.code_blocks if not question.finishing]
+    # An answer that came back for a part that its call left out is still held to that call's output.
+    turns = [turn for turn in run.iterations if not str(turn.rejection).startswith(OMITTED_START)]
+    blocks = [block for turn in turns[-1:] for block in turn.code_blocks if not question.finishing]
     query, output = question.query, blocks[-1].result.stdout if blocks else ""
     if blocks and (answer := (_from_look_up if blocks[-1].code.startswith("found =") else _from_search)(output, query)):
         return exactly(f"FINAL({answer})")
     if re.match(r"[\d,]+ (subclass|superclass|instance)", output) and re.match(r"(?i)count|how many", query):
         return A_NUMBER
+    if options := options_in(query) * (not question.finishing):
+        return any_of(exactly(f"FINAL({option})") for option in options)
     if asks_for("yes or no", query) and not asks_for("choice", query):
         return '"FINAL(" ("Yes" | "No") .*' if is_english(query) and not question.finishing else '"FINAL(" .*'
     if "These passages" in output[:80] and asks_for("name", query) and not asked_for(query, "choice", "several"):
         return A_NAME
-    return f'"FINAL(" {other_than({"No)", "No,", "Yes)", "Yes,"})}'
+    starts = {"No)", "No,", "Yes)", "Yes,"}
+    if first := re.match(r"1 row:\n([^:\n]{4,}): ([^|\n]+)", output):  # the model would copy the heading with the cell
+        return f'"FINAL(" {any_of([other_than({*starts, first[1]}), exactly(first[2].strip() + ")")])}'
+    return f'"FINAL(" {other_than(starts)}'

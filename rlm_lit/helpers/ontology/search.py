@@ -121,16 +121,23 @@ def _place(ont: Ontology, term: Entity) -> list[str]:
     return [f"{key} of {term.label}: {names}" for key, names in lists.items()]
 
 
-def _axioms(ont: Ontology, term: Entity) -> list[str]:
-    "For a class with no definition, what its axioms say that it is, and which classes have it."
-    if term.definition or not (nodes := ont.objects(node := NamedNode(term.uri), EQUIVALENT_CLASS, SUBCLASS_OF)):
-        return []
-    having = f"?holder rdfs:subClassOf [ owl:onProperty ?link ; owl:someValuesFrom {node} ] FILTER(isIRI(?holder))"
-    rows = [*ont.select(f"SELECT ?holder ?link {{ {having} }} ORDER BY ?holder")]
+def _holders(ont: Ontology, term: Entity) -> str:
+    link = f"?holder rdfs:subClassOf [ owl:onProperty ?link ; owl:someValuesFrom {NamedNode(term.uri)} ]"
+    rows = [*ont.select(f"SELECT ?holder ?link {{ {link} FILTER(isIRI(?holder)) }} ORDER BY ?holder")]
     holders = [f"{label_of(ont, holder)} (through {as_phrase(ont, link)})" for holder, link in rows[:20]]
+    count = counted(len({holder for holder, _ in rows}), "term")
+    return f"{term.label} is required by {count}: {clip_list(holders, 200)}." * bool(rows)
+
+
+def _axioms(ont: Ontology, hits: list[Entity]) -> list[str]:
+    "If the first hit is a class with no definition, what its axioms say that it is, and which classes have it."
+    term = hits[0]
+    if term.definition or not (nodes := ont.objects(NamedNode(term.uri), EQUIVALENT_CLASS, SUBCLASS_OF)):
+        return []
     said = f"{term.label} is: {clip_list(phrases(ont, nodes, short=True), 300)}."
-    required = f"Required by {counted(len({holder for holder, _ in rows}), 'term')}: {clip_list(holders, 200)}."
-    return [said, *[required] * (bool(holders) and not printing.plain)]
+    namesakes = [hit for hit in hits[:2] if term.label in hit.label]  # a whole may be named after its part
+    required = next(filter(None, (_holders(ont, hit) for hit in namesakes)), "")
+    return [said, *[required] * (bool(required) and not printing.plain)]
 
 
 @lru_cache(2)
@@ -204,15 +211,16 @@ def search_by_label(
     near = [] if is_found or is_code or printing.plain else _by_meaning(ont, text, kind)
     if others := [term for term in near or () if term.uri not in scores or scores[term.uri][0] > Grade.WORDS][:8]:
         is_partial = hits and scores[hits[0].uri][0] == Grade.PARTIAL  # a shared word says less than the meaning of all
+        hits = [hit for hit in hits if not (is_partial and hit.uri.startswith(BUILT_IN))]  # for the word "property"
         hits = [*dict.fromkeys([*others[: 4 if is_partial else 0], *meaning.fuse(hits, others)])][:limit]
-        notes = ["No term has that name. These are near in words or meaning.", *_axioms(ont, hits[0])]
+        notes = ["No term has that name. These are near in words or meaning.", *_axioms(ont, hits)]
         found = Hits(hits, note=" ".join(notes))
         found.are_candidates = len(text.split()) > 3
         return found
     if not hits:
         return Hits(note="Try one shorter or more general word." + f" {meaning.WORDS_ONLY}" * (near is None))
     grade, shown = scores[hits[0].uri][0], {hit.uri for hit in hits}
-    notes = _axioms(ont, hits[0]) if len(scores) == 1 or grade == Grade.EXACT else []
+    notes = _axioms(ont, hits) if len(scores) == 1 or grade == Grade.EXACT else []
     notes += _place(ont, hits[0]) if grade == Grade.EXACT and not (notes or printing.plain) else []
     notes += [f"{len(scores):,} terms match in all; raise limit for more."] * (len(scores) > limit)
     cut = sorted(iri for iri in ont.names.deprecated & scores.keys() - shown if scores[iri][0] == Grade.EXACT)

@@ -1,0 +1,128 @@
+"""Questions on tables in loose words, each with the call that the grammar must allow and what that call finds."""
+
+import pandas as pd
+import pytest
+from support import cell
+from test_valid_moves import allows, call
+
+from rlm_lit import RLM, Limits
+from rlm_lit.helpers.tables import find_rows
+from rlm_lit.material import load_material
+from rlm_lit.material.links import links_of
+from rlm_lit.models import scripted
+
+CREWS = pd.DataFrame(
+    {
+        "No.": [7, 3, 12, 9, 21, 4],
+        "Boat": ["Release Me", "Otter", "Night Feature", "Heron", "Old Barge", "New Barge"],
+        "Skipper": ["Inès Carré", "Glenn Moss", "Glenn Moss (2)", "Will Reed", "Ada Thorne", "Ada Thorne"],
+        "Launched": ["3 May 2019[a]", "9 May 2019", "2 June 2020", "1 July 2020", "8 July 2020", "9 July 2021"],
+        "Max speed": ["12 kn", "9 kn", "15 kn", "7 kn", "4 kn", "6 kn"],
+        "Cost per day": [60, 45, 90, 45, 20, 35],
+        "Time": ["4:05", "4:40", "3:12", "5:01", "7:30", "6:10"],
+        "Attendance": [900, 1200, 400, 650, 80, 300],
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "printed"),
+    [
+        ("how many boats did ines carre have?", 'having=["Inès Carré"]', "1 row"),
+        ("how many boats did glen moss have?", 'having=["Glenn Moss"]', "2 rows"),
+        ("which boat is after will reed?", 'having=["Will Reed"], position="next", show="Boat"', "Old Barge"),
+        ("which boat has the lowest max speed?", 'lowest="Max speed", show="Boat"', "Old Barge"),
+        ("which boat was the fastest?", 'lowest="Time", show="Boat"', "Night Feature"),
+        ("which 2 boats cost 45 per day?", 'where=[("Cost per day", "=", 45)], show="Boat"', "2 rows"),
+        ("how many have a cost of 60 or greater?", 'where=[("Cost per day", ">=", 60)]', "2 rows"),
+        ("how many did not have a cost over 35?", 'where=[("Cost per day", "<=", 35)]', "2 rows"),
+        ("how many had a time under 4:30?", 'where=[("Time", "<", 270)]', "2 rows"),
+        ("what is the number of people who watched Otter?", 'having=["Otter"], total="Attendance"', ": 1200"),
+        ("which month had the most boats?", 'count_by="month of Launched", show="month of Launched"', "July | rows: 3"),
+        ("what year was Release Me launched?", 'having=["Release Me"], show="year of Launched"', "Launched: 2019"),
+        (
+            "which boat had the same cost as Otter?",
+            'having=["Otter"], others=("Cost per day", "="), show="Boat"',
+            "Heron",
+        ),
+        ("what percent of the boats are Ada Thorne's?", 'having=["Ada Thorne"], percent=True', "rows: 33.3333"),
+        ("how many in a row cost over 40?", 'where=[("Cost per day", ">", 40)], position="streak"', "4 rows"),
+        ("was Otter launched before or after Heron?", 'having=["Otter", "Heron"], show="Launched"', "2 rows"),
+        ("is Otter's cost higher than Old Barge's?", 'having=["Otter", "Old Barge"], show="Cost per day"', "2 rows"),
+        (
+            "what's the difference in speed of Otter and Heron?",
+            'having=["Otter", "Heron"], difference="Max speed"',
+            "2 kn",
+        ),
+    ],
+)
+def test_the_allowed_call_finds_the_answer(query, right, printed):
+    assert allows(CREWS, query, call("find_rows", right))
+    assert printed in repr(eval(f"find_rows(CREWS, {right})"))
+
+
+@pytest.mark.parametrize("query", ["how many were released?", "which barge is oldest?", "who has this feature?"])
+def test_an_ordinary_word_is_no_value(query):
+    assert not links_of(load_material(CREWS), query).values
+
+
+@pytest.mark.parametrize("name", ["No.", "Attendance"])
+def test_a_count_of_things_sums_no_column(name):
+    assert not allows(CREWS, "how many boats are there in total?", call("find_rows", f'total="{name}"'))
+
+
+@pytest.mark.parametrize(
+    ("query", "arguments", "right", "wrong"),
+    [
+        ("what is the mean cost, to one decimal?", 'average="Cost per day"', "49.2", "49.1"),
+        ("what is the mean cost, to the nearest whole number?", 'average="Cost per day"', "49", "49.17"),
+        ("when was Otter launched? (YYYY-MM-DD)", 'having=["Otter"], show="Launched"', "2019-05-09", "9 May 2019"),
+        ("was Otter launched before or after Heron?", 'having=["Otter", "Heron"]', "before", "Yes"),
+        ("who sails Heron?", 'having=["Heron"], show="Skipper"', "Will Reed", "Skipper: Will Reed"),
+    ],
+)
+def test_an_answer_has_the_form_that_was_asked_for_and_is_not_marked(query, arguments, right, wrong):
+    looking = call("find_rows", arguments)
+    run = RLM(scripted(looking, f"FINAL({right})"), limits=Limits(max_iters=3)).run(query, CREWS)
+    assert run.supported is not False
+    run.iterations.pop()
+    assert [allows(CREWS, query, f"FINAL({answer})", run) for answer in (right, wrong)] == [True, False]
+
+
+def test_a_dropped_part_is_named_once_and_the_answer_is_kept_with_its_mark():
+    query, script = "how many boats are from Norway?", [cell("found = find_rows(context)\nprint(found)"), "FINAL(6)"]
+    run = RLM(scripted(*script, "FINAL(6)"), strategy="small").run(query, CREWS)
+    assert "'Norway'" in run.iterations[1].rejection and (run.answer, run.supported) == ("6", False)
+    run.iterations.pop()
+    assert [allows(CREWS, query, f"FINAL({answer})", run) for answer in (6, 2)] == [True, False]
+
+
+@pytest.mark.parametrize(("query", "supported"), [("which boat has sunk?", False), ("which boats are there?", True)])
+def test_a_list_of_rows_is_no_answer_to_a_question_that_asks_for_one(query, supported):
+    script = scripted(call("find_rows", 'show="Boat"'), f"FINAL({', '.join(CREWS.Boat)})")
+    assert RLM(script).run(query, CREWS).supported is supported
+
+
+def test_a_header_of_two_rows_gives_one_name_to_each_column(tmp_path):
+    (path := tmp_path / "boats.csv").write_text("Boat,Time,Time\nBoat,Out,Back\nOtter,12,14\nHeron,9,21\n")
+    assert find_rows(load_material(path).value, highest="Time Back") == [
+        {"Boat": "Heron", "Time Out": 9, "Time Back": 21}
+    ]
+
+
+ODD = pd.DataFrame(
+    {"Date": ["3 May", "9 May[a]", "2 June"], "Crew": [["Ada"], ["Tom"], []], "Boat": ["Otter", "Old Barge", "Heron"]},
+    index=[0, 0, 1],
+)
+
+
+@pytest.mark.parametrize("query", ["which year did otter sail?", "which month had most?", "when was the last barge?"])
+def test_a_repeated_index_lists_in_cells_and_dates_with_no_year_are_no_obstacle(query):
+    assert not allows(ODD, query, call("find_rows", 'having=["Otter"], show="year of Date"'))
+    assert find_rows(ODD, count_by="month of Date")[0] == {"month of Date": "May", "rows": 2}
+
+
+def test_a_column_of_percentages_or_streaks_is_read_and_not_worked_out():
+    table = pd.DataFrame({"Party": ["Mill", "Barge"], "Result": ["61%", "39%"], "Streak": [3, 1]})
+    assert allows(table, "What percentage of it did Mill get?", call("find_rows", 'having=["Mill"], show="Result"'))
+    assert allows(table, "What streak is Mill on?", call("find_rows", 'having=["Mill"], show="Streak"'))
