@@ -197,6 +197,7 @@ website:
         - api/helpers/table_hints.ipynb
         - api/helpers/tables.ipynb
         - api/helpers/tally.ipynb
+        - api/helpers/units.ipynb
         - section: ontology
           contents:
           - api/helpers/ontology/cache.ipynb

@@ -5,7 +5,7 @@ import pytest
 from support import cell
 from test_valid_moves import allows, call
 
-from rlm_lit import RLM, Limits
+from rlm_lit import RLM, InputError, Limits
 from rlm_lit.helpers.tables import find_rows
 from rlm_lit.material import load_material
 from rlm_lit.material.links import links_of
@@ -126,3 +126,71 @@ def test_a_column_of_percentages_or_streaks_is_read_and_not_worked_out():
     table = pd.DataFrame({"Party": ["Mill", "Barge"], "Result": ["61%", "39%"], "Streak": [3, 1]})
     assert allows(table, "What percentage of it did Mill get?", call("find_rows", 'having=["Mill"], show="Result"'))
     assert allows(table, "What streak is Mill on?", call("find_rows", 'having=["Mill"], show="Streak"'))
+
+
+PARCELS = pd.DataFrame(
+    {
+        "Town": ["Northby", "Ashby", "Northby", "Eastwick", "Ashby"],
+        "Stops": [4, 2, 9, 1, 3],
+        "Mass (g)": [900, 4200, 4600, 2500, 3000],
+        "Insured": ["Yes", "No", "Yes", "Yes", "No"],
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "wrong", "printed"),
+    [
+        ("what do they all come to in kilos?", 'total="Mass (g) in kilos"', 'total="Mass (g)"', "kilos: 15.2"),
+        ("how many kg went to Ashby?", 'having=["Ashby"], total="Mass (g) in kg"', 'having=["Ashby"]', "kg: 7.2"),
+        ("what is the mean mass in grams?", 'average="Mass (g)"', 'average="Stops"', ": 3040"),
+        (
+            "how many kg is the heaviest?",
+            'highest="Mass (g) in kg", show="Mass (g) in kg"',
+            'highest="Mass (g) in kg"',
+            "kg: 4.6",
+        ),
+        (
+            "how many are between 4 and 4.5 kg?",
+            'where=[("Mass (g)", ">=", 4000), ("Mass (g)", "<=", 4500)]',
+            'where=[("Stops", ">=", 4), ("Mass (g)", "<=", 4500)]',
+            "1 row",
+        ),
+        (
+            "how much is there between the smallest mass and the largest?",
+            'difference="Mass (g)"',
+            'lowest="Mass (g)", show="Mass (g)"',
+            ": 3700",
+        ),
+        (
+            "which town had the fattest parcel by mass?",
+            'highest="Mass (g)", show="Town"',
+            'lowest="Mass (g)", show="Town"',
+            "Northby",
+        ),
+        ("how many were insured?", 'where=[("Insured", "=", "Yes")]', 'where=[("Insured", "=", "No")]', "3 rows"),
+        ("how many were not insured?", 'where=[("Insured", "=", "No")]', 'where=[("Insured", "=", "Yes")]', "2 rows"),
+        ("what share of them is insured?", 'where=[("Insured", "=", "Yes")], percent=True', "percent=True", ": 60"),
+    ],
+)
+def test_units_ranges_and_columns_of_yes_and_no(query, right, wrong, printed):
+    assert [allows(PARCELS, query, call("find_rows", arguments)) for arguments in (right, wrong)] == [True, False]
+    assert printed in repr(eval(f"find_rows(PARCELS, {right})"))
+
+
+@pytest.mark.parametrize("name", ["Stops in kg", "Mass (g) in km"])
+def test_a_column_is_given_only_in_a_unit_of_its_own_kind(name):
+    with pytest.raises(InputError, match="cannot be given in k"):
+        find_rows(PARCELS, total=name)
+
+
+def test_a_type_of_file_is_the_end_of_its_name():
+    table = pd.DataFrame({"Path": ["/a.pdf", "/a.pdf?page=2", "/a.pdf.html", "/PDF/b.png"]})
+    assert links_of(load_material(table), "How many asked for a PDF?").values == [("Path", ".pdf")]
+    assert len(find_rows(table, having=[".pdf"])) == 2
+
+
+@pytest.mark.parametrize(("query", "supported"), [("how many towns came back?", False), ("how many per town?", True)])
+def test_a_list_of_numbers_is_no_count(query, supported):
+    script = scripted(call("find_rows", 'count_by="Town"'), "FINAL(2, 2, 1)")
+    assert RLM(script).run(query, PARCELS).supported is supported

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from ..helpers.dates import MONTHS
 from ..helpers.mentions import stems_of
 from ..helpers.numbers import NUMBER_WORDS
-from ..strategy.cues import options_in
+from ..strategy.cues import asks_for, options_in
 
 # %% ../../nbs/api/engine/support.ipynb #f86f40c2
 _NOT_FOUND = re.compile(
@@ -60,12 +60,16 @@ _FOR_ONE = r"(?i)(which|what)( (is|was) the)? (\w+ )?\w+[^s\W] (is|was|has|had|c
 
 
 def _is_of_another_type(answer: str, query: str, outputs: list[str]) -> bool:
-    "Is it words where a count was asked for, many rows where one was, or the 0 of an empty result for a name?"
+    "Is it words where a count was asked for, many things where one was, or the 0 of an empty result for a name?"
+    is_for_several = re.search(r"(?i)\b(list|each|per|respectively|or|and)\b", query)
+    is_a_list = answer.count(", ") > 1 and not is_for_several
     if re.match(r"(?i)how many\b", query):
-        return not ({*re.findall(r"\w+", answer.lower())} & {*NUMBER_WORDS, *_AMOUNTS} or _numbers(answer))
-    is_for_one = re.match(_FOR_ONE, query) and not re.search(r"(?i)\b(are|were|list|all|each|every|or|and)\b", query)
+        has_amount = {*re.findall(r"\w+", answer.lower())} & {*NUMBER_WORDS, *_AMOUNTS} or _numbers(answer)
+        return not has_amount or (is_a_list and not re.search(r"[^\W\d]", answer))
+    is_for_one = re.match(_FOR_ONE, query) and not re.search(r"(?i)\b(are|were|all|every)\b", query)
     is_listed = any(re.match(r"([3-9]|\d[\d,]+) rows", output) and answer not in output for output in outputs[-1:])
-    if is_for_one and is_listed and answer.count(", ") > 1:
+    is_unchosen = asks_for("term", query) and any("near in words or meaning" in output for output in outputs[-1:])
+    if (is_for_one and is_listed and is_a_list) or (is_unchosen and answer.count(", ") > 3):
         return True
     is_empty = any(re.match(r"0 (rows|results|different|matches)", output) for output in outputs[-1:])
     return bool(is_empty and answer.strip() == "0" and re.match(r"(?i)(which|who|where|when)\b", query))

@@ -52,8 +52,9 @@ def _equal(column: Any, value: object) -> Any:
         return dates | whole
     if whole.any() and not text.isdigit():  # a year is also in the seasons of that year
         return whole
-    start = r"\." if text.startswith(".") else r"(?<!\w)"  # a type of file is not a folder of that name
-    within = _cells_where(column, re.compile(rf"(?i){start}{_spelling(text)}(?!\w)").search)
+    # A type of file is the last part of a name, and no folder.
+    start, end = (r"\.", r"(?!\.?\w)") if text.startswith(".") else (r"(?<!\w)", r"(?!\w)")
+    within = _cells_where(column, re.compile(rf"(?i){start}{_spelling(text)}{end}").search)
     if not within.any() and " " in text and len(names := column.astype(str).dropna().unique()) <= 5000:
         within = column.astype(str).isin(Names(names).with_words(text))  # without accents or stop words, as in links
     return within if within.any() or not isinstance(value, int | float) else as_numbers(column) == value

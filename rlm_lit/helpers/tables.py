@@ -16,6 +16,7 @@ from .conditions import column_named, rows_having, rows_passing
 from .dates import with_date_parts
 from .listing import Listing, scaled
 from .numbers import as_numbers, holds_dates, sortable
+from .units import with_units
 from ..readers.access_log import access_log_table
 from ..utils.strings import counted, shorten
 
@@ -61,7 +62,7 @@ def find_rows(
     highest: str | None = None,  # Keep the rows with the highest number or latest date in this column
     lowest: str | None = None,  # Keep those with the lowest
     count_by: str | None = None,  # Count the rows for each value of this column, or of "month of Date". Most come first
-    total: str | None = None,  # Sum this column
+    total: str | None = None,  # Sum this column. Like any other, it may be named with a unit: "Weight in kg"
     average: str | None = None,  # Take its mean
     median: str | None = None,  # Take its median
     difference: str | tuple[str, str] | None = None,  # Its highest less its lowest, or between two columns' totals
@@ -79,7 +80,8 @@ def find_rows(
     where = [where] if where and isinstance(where[0], str) else where
     having, without = ([values] if isinstance(values, str) else values for values in (having, without))
     tested = [one[0] for one in where if isinstance(one, tuple | list) and one]
-    table = with_date_parts(table, [count_by, show, *tested])
+    named = [count_by, show, total, average, median, difference, highest, lowest, *tested]
+    table = with_units(with_date_parts(table, named), named)
     if "total" not in f"{where}{having}".lower():
         table = _without_totals(table, notes)
     has_groups = count_by is not None and "rows" not in table.columns

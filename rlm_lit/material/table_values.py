@@ -121,7 +121,9 @@ def _is_value(one: Mention, table: Any, query: str) -> bool:
     is_compared = re.search(rf"(?i)\b(than|over|under|above|below|past|least|most) \W?{number}", query)
     is_amount = re.fullmatch(r"\d+( \d+)+", one.words) and re.search(number.replace(r"\W", "[.,]"), query)
     is_count = re.fullmatch(r"(?i)\d{1,3}|totals?|zero|one|two|three", one.words)
-    if is_count or is_amount or (one.words[0].isdigit() and (is_compared or f"{one.words}'s" in query)):
+    ending = one.words.removesuffix("s")
+    is_file_type = ending.isupper() and any(re.match(rf"(?i)/.*\.{re.escape(ending)}$", name) for name in one.names)
+    if is_count or is_amount or is_file_type or (one.words[0].isdigit() and (is_compared or f"{one.words}'s" in query)):
         return False
     is_opposite = re.match(r"(?i)no[tn]?\b.", one.name) and not re.search(r"(?i)\bno[tn]?\b|n['’]t", query)
     if is_opposite or (one.name.lower() in STOP_WORDS and one.name not in query):

@@ -26,7 +26,8 @@ _CUES = {
     r"|(most|least)(?=\W*$|[?.!])|most of the time",
     "quantity": r"more|less|fewer|top",
     "each": r"each|per|every",
-    "total": r"(total|sum|combined|altogether|overall|add(ing|ed) up)"
+    "total": r"(total|sum|combined|altogether|overall|add(ing|ed) up|(put|taken|all) together|all told"
+    r"|(in all|comes? to)(?! (?!in\b)\w))"
     r"(?! (number|amount) of| of how many)",
     "average": r"average|mean(?!\W*$)|typical\w*",
     "median": r"median",
@@ -34,15 +35,15 @@ _CUES = {
     "blank": r"unknown|blank|empty|unrecorded",
     "no blanks": r"(leav\w+ out|ignor\w+|exclud\w+|skip\w*|drop\w*|not|non|without|except|\w+n't)"
     r"\W(\w+ ){0,3}(missing|unknown|blanks?|empty)",
-    "filled": r"(have|has|with) (an?|any|some)|known|filled",
+    "filled": r"(have|has|with) (an?|any|some|anything|something)|known|filled",
     "first": r"first|earliest|top",
     "last": r"last|latest|final|bottom|most recent",
     "next": r"next|after|(?<!of the )follow(ing|s|ed)|succeeded|below|under",
     "previous": r"previous\w*|before|preced\w+|prior|above",
-    "low": r"last in|(?<!at )least|fewest|lowest|smallest|shortest|lightest|cheapest|minim\w+"
-    r"|thinnest|narrowest|shallowest|coldest|weakest|quietest|rarest|less|fewer|lower|smaller|shorter",
-    "high": r"(?<!at )most(?! recent)|highest|largest|biggest|longest|tallest|heaviest|greatest|max\w*"
-    r"|busiest|more|higher|larger|longer|taller|bigger|heavier",
+    "low": r"last in|(?<!at )least|less|minim\w+"
+    r"|(few|low|small|short|light|cheap|thinn|skinni|slimm|tini|narrow|shallow|cold|dri|weak|poor|quiet|rar)(er|est)",
+    "high": r"(?<!at )most(?! recent)|more|max\w*|f[au]rthest"
+    r"|(high|larg|bigg|long|tall|heavi|great|busi|fatt|thick|wid|deep|hott|warm|wett|strong|rich|loud|prici)(er|est)",
     "early": r"earli(er|est)|old(er|est)",
     "late": r"late(r|st)|new(er|est)|young(er|est)|most recent",
     "best": r"best|better|top",
@@ -56,6 +57,7 @@ _CUES = {
     "difference": r"difference|how (many|much) (\w+ )?(more|less|fewer)(?! than \W?\d)|how much \w{3,}er"
     r"|how many \w+ (heavi|light|long|short|tall|high|low|bigg|small|larg|old|young|fast|slow)er(?! than \W?\d)"
     r"|how (long|many (days|weeks|months|years|hours|minutes|seconds)) (\w+ )*(between|first (\w+ )*last)"
+    r"|gap (in|between)|between the \w{3,}est .*and the \w{3,}est"
     r"|how many \w+ (separate\w*|(\w+ )?between(?! \W?(\w+ )?\d))",
     "different": r"different|distinct|separate|unique|(kinds|types|sorts) of",
     "term": r"^(?!.*\b(parent|domain|range|inverse|opposite|super|sub[cp-]|defin))(.*\b)?"

@@ -11,10 +11,11 @@ import re
 from typing import Any
 
 from ..helpers.mentions import stems_of
+from ..helpers.units import unit_of
 from ..material.links import Links
 from .cues import asked_for, asked_noun, asks_for, directions, is_excluded, numbers_in
 from .gbnf import STRING, any_of, argument, condition, exactly, one_name, some_of
-from .units import converted_condition, unit_of
+from .units import converted_condition
 
 # %% ../../nbs/api/strategy/graph_moves.ipynb #0f0fd8e6
 def _kinds(schema: Any, links: Links, query: str, joins: list[str]) -> list[str]:

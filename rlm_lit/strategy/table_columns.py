@@ -13,9 +13,10 @@ from typing import Any
 from ..helpers.dates import with_date_parts
 from ..helpers.mentions import stems_of
 from ..helpers.numbers import as_numbers, holds_codes, holds_dates, is_blank, sortable
+from ..helpers.units import unit_of
 from ..material.links import Links
 from .cues import asked_noun
-from .units import unit_of
+from .units import converted_names
 
 # %% ../../nbs/api/strategy/table_columns.ipynb #7f54c5ab
 class Columns:
@@ -59,6 +60,7 @@ class Columns:
         distinct = (name for name, texts in self.texts.items() if texts.nunique() > 0.7 * min(len(table), 5000))
         self.subject = [name for name in distinct if name not in self.ordered][:1]  # What a row is about
         self.units = {name: unit_of(name, self.texts[name].head(200)) for name in self.numbers}
+        self.converted = converted_names({name: self.units[name] for name in self.amounts}, links.rest)
 
     def holding(self, number: str) -> list[Any]:
         "The columns in which `number` stands, or only those of numbers and dates if it is in any of them."
@@ -79,11 +81,11 @@ class Columns:
             return 1
         return 1 if times.is_monotonic_increasing else -1 if times.is_monotonic_decreasing else 0
 
-    def noes(self) -> dict[Any, str]:
-        "The columns that say yes or no, each with its spelling of no."
+    def verdicts(self) -> dict[Any, list[str]]:
+        "The columns that say yes or no, each with its spellings of no and of yes."
         pairs = {name: sorted(texts.value_counts().index[:2], key=str.lower) for name, texts in self.texts.items()}
         yes_or_no = ("no yes", "n y", "false true")
-        return {name: pair[0] for name, pair in pairs.items() if " ".join(pair).lower() in yes_or_no}
+        return {name: pair for name, pair in pairs.items() if " ".join(pair).lower() in yes_or_no}
 
 
 def preferring(wanted: Collection[Any], names: Collection[Any]) -> list[Any]:

@@ -126,12 +126,21 @@ def on_absence(columns: Columns, named: list[str], query: str, is_alone: bool) -
         names = preferring(named, columns.with_gaps) * (is_alone and len(asked_for(query, "count", "filled")) == 2)
         return Condition(condition(names, ["!="], "None"), names, False)
     zeros = [(name, "0") for name in columns.amounts if name in named and columns.numbers[name].eq(0).any()]
-    noes = [(name, quoted(no)) for name, no in columns.noes().items()]
+    noes = [(name, quoted(no)) for name, (no, _) in columns.verdicts().items()]
     absent = [*noes, *zeros, *((name, "None") for name in columns.with_gaps)]
     names = preferring(named, dict(absent))
     rule = any_of(condition([name], ["="], value) for name, value in absent if name in names)
     is_meant = is_alone or bool(noes) or bool({*names} & {*named})
     return Condition(rule * is_meant, names, is_sure or (is_english(query) and bool({*names} & {*named})))
+
+
+def on_yes(columns: Columns, links: Links, query: str) -> Condition:
+    "A condition that a column of yes and no says yes, if the question names it and gives it no value."
+    named = [name for name in links.fields if name not in (*dict(links.values), *asked_columns(columns, query))]
+    yeses = {name: yes for name, (_, yes) in columns.verdicts().items() if name in named}
+    is_meant = not asked_for(query, "negation", "blank", "filled", "yes or no", "each", "different", "same", "often")
+    rule = any_of(condition([name], ["="], quoted(yes)) for name, yes in yeses.items())
+    return Condition(rule * is_meant, [*yeses], bool(asked_for(query, "count", "percent")))
 
 
 def on_two_columns(columns: Columns, links: Links, query: str) -> Condition:
@@ -157,7 +166,7 @@ def _spellings(texts: Any, stems: list[str]) -> list[str]:
 def on_other_words(columns: Columns, links: Links) -> Condition:
     "A condition for the words of a question that name no cell."
     has_paths = any(texts.str.match(r"/\S*$|https?://").mean() > 0.5 for texts in columns.texts.values())
-    stems = unexplained(links.rest, map(str, columns.cells)) if has_paths else []
+    stems = unexplained(links.rest, map(str, [*columns.cells, *columns.converted.values()])) if has_paths else []
     names = [name for name in columns.things if name not in columns.ordered or name in columns.codes] * bool(stems)
     pairs = ((name, text) for name in names for text in _spellings(columns.texts[name], stems))
     return Condition(any_of(condition([name], ["="], quoted(text)) for name, text in pairs), [], False)

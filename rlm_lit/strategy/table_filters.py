@@ -29,6 +29,7 @@ from rlm_lit.strategy.table_conditions import (
     on_numbers,
     on_other_words,
     on_two_columns,
+    on_yes,
 )
 
 # %% ../../nbs/api/strategy/table_filters.ipynb #4ae2c55a
@@ -78,7 +79,7 @@ class Filters:
         numbers = on_numbers(
             columns, replace(links, rest=reduce(without_words, dates_in(rest), rest) if dates else rest)
         )
-        found = [one for one in [*placed.values(), *dates.values(), *numbers] if one.rule]
+        found = [one for one in [*placed.values(), *dates.values(), *numbers, on_yes(columns, links, rest)] if one.rule]
         is_alone, named = not (values or found), [*links.fields, *(name for name, _ in links.values if not values)]
         if is_alone and (pair := on_two_columns(columns, links, rest)).rule:
             found.append(pair)

@@ -10,9 +10,9 @@ import re
 from typing import Any
 
 from ..helpers.mentions import stems_of
-from ..material.links import Links
+from ..material.links import Links, quoted
 from .cues import asked_for, asks_for, is_english, words_after
-from .gbnf import STRING, any_of, argument, one_name
+from .gbnf import STRING, any_of, argument, exactly, one_name
 from .table_columns import Columns, asked_columns, best_named, preferring
 from .table_filters import Filters
 from .table_measures import ends_of, measure_rule
@@ -63,7 +63,7 @@ def _suited(columns: Columns, query: str) -> list[Any]:
         r"^where|where\W*$": places or words,
         r"^who|who\W*$": words,
         r"^which": columns.things,
-        r"^how \w+": columns.ordered,
+        r"^how \w+": preferring(columns.converted, columns.ordered),
     }
     return next((names for word, names in by_word.items() if re.search(rf"(?i)({word})\b", query)), [])
 
@@ -114,7 +114,9 @@ def table_moves(table: Any, links: Links, query: str, is_first: bool) -> dict[st
         re.search("total=|percent=", measure) and "count_by" not in measure
     )
     shown = [] if (is_count or is_summed) and is_english(query) else _shown(columns, links, filters, bool(step))
-    show = argument("show", one_name(shown), needed=not asks_for("count", rest))
+    show = argument("show", one_name(shown), needed=not asks_for("count", rest) or bool(columns.converted))
+    for name, converted in columns.converted.items():
+        measure, show = (rule.replace(exactly(quoted(name)), exactly(quoted(converted))) for rule in (measure, show))
     arguments = [*filters.rules(is_first), step, measure, show]
     names = [name for name in columns.cells if name in table.columns]
     return {

@@ -95,6 +95,8 @@ def for_cues(columns: Columns, links: Links, query: str) -> Links:
     for name in links.fields:
         if name.lower().endswith(" number"):
             rest = re.sub(rf"(?i)({re.escape(name)}) of\b", r"\1 for", rest)
+    if not {*links.fields} & {*columns.converted}:  # "in kilos" says which column is meant
+        links = replace(links, fields=[*links.fields, *columns.converted])
     if not {*links.fields} & {*columns.amounts}:  # "the total orders" are counted, unless a column holds them
         rest = re.sub(r"(?i)(?<=the )total (of )?(?=\w+[^s\W]s\b)", "total number of ", rest)
     return _with_places(columns, replace(links, rest=rest + " the" * (is_english(query) and not is_english(rest))))

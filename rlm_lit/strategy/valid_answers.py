@@ -12,12 +12,12 @@ from decimal import ROUND_HALF_UP, Decimal
 from ..helpers.dates import iso_date
 from ..helpers.mentions import words_of
 from ..helpers.numbers import NUMBER_WORDS
+from ..helpers.units import unit_of
 from ..records import Run
 from .cues import asked_for, asked_noun, asks_for, is_english, options_in, part_described
 from .feedback import OMITTED_START
 from .gbnf import any_of, exactly, other_than
 from .inputs import Question
-from .units import unit_of
 
 # %% ../../nbs/api/strategy/valid_answers.ipynb #d5b6a5ed
 def _rounded(output: str, query: str) -> str:
