@@ -194,3 +194,33 @@ def test_a_type_of_file_is_the_end_of_its_name():
 def test_a_list_of_numbers_is_no_count(query, supported):
     script = scripted(call("find_rows", 'count_by="Town"'), "FINAL(2, 2, 1)")
     assert RLM(script).run(query, PARCELS).supported is supported
+
+
+@pytest.mark.parametrize(
+    ("amount", "grams"),
+    [
+        ("three and a half kilos", 3500),
+        ("2 and a half kg", 2500),
+        ("half a kilo", 500),
+        ("twenty-five kilos", 25000),
+        ("nine hundred grams", 900),
+        ("a thousand grams", 1000),
+        ("two hundred thousand g", 200000),
+    ],
+)
+def test_an_amount_may_be_spelt_out(amount, grams):
+    reply = call("find_rows", f'where=[("Mass (g)", "<", {grams})]')
+    assert allows(PARCELS, f"how many are under {amount}?", reply)
+
+
+@pytest.mark.parametrize(
+    ("query", "arguments", "answer", "supported"),
+    [
+        ("how many have more stops than the average?", 'where=[("Stops", ">", 4)], average="Stops"', "1", False),
+        ("how many are heavier than the heaviest?", 'highest="Mass (g)"', "1", False),
+        ("how many more stops has the busiest than the quietest?", 'difference="Stops"', "8", True),
+    ],
+)
+def test_one_call_cannot_count_what_is_beyond_an_average_or_an_extreme(query, arguments, answer, supported):
+    script = scripted(call("find_rows", arguments), f"FINAL({answer})")
+    assert RLM(script).run(query, PARCELS).supported is supported

@@ -30,7 +30,7 @@ _CUES = {
     r"|(in all|comes? to)(?! (?!in\b)\w))"
     r"(?! (number|amount) of| of how many)",
     "average": r"average|mean(?!\W*$)|typical\w*",
-    "median": r"median",
+    "median": r"median|middle (one|value)",
     "negation": r"(no|not)(?! (more|less|exceed\w*))|none|never|without|except|lack\w*|missing|\w+n't",
     "blank": r"unknown|blank|empty|unrecorded",
     "no blanks": r"(leav\w+ out|ignor\w+|exclud\w+|skip\w*|drop\w*|not|non|without|except|\w+n't)"
@@ -170,13 +170,14 @@ def is_excluded(value: str, query: str, rest: str) -> bool:
     return bool(found and found[1].lower() in rest.lower() and not asks_for("same", query))
 
 # %% ../../nbs/api/strategy/cues.ipynb #24c4d3c6
-_SPELT = "|".join(NUMBER_WORDS[:11])
+_SPELT = "|".join(reversed(NUMBER_WORDS))  # "twenty-one" is tried before "twenty"
 _ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
 _NUMBER = (
-    r"(?i)(?:(?<![^\s(=<>])-|(?<![\d.:/-])(?<![a-z]{2})(?<!which )(?<!what ))"
+    r"(?i)(?:(?:(?<![^\s(=<>])-|(?<![\d.:/-])(?<![a-z]{2})(?<!which )(?<!what ))"
     r"(0|[1-9]\d*(,\d{3})*)(\.\d+)?(?![:/-]?\d)"
     rf"|(?<!which )(?<!what )(?<!name )(?!(?<=only )one|(?<=no )one)\b({_SPELT})\b"
     rf"|\b({'|'.join(_ORDINALS)})(?= (place|position)\b(?! listed))"
+    r"|\bhalf an?\b)(?P<half> and a half)?"
 )
 _SIGNS = {
     "<=": r"(at most|up to|no more than|top|<=) \W?#|not exceed[^\d]*#"
@@ -194,7 +195,9 @@ _SIGNS = {
 def _in_digits(match: re.Match[str]) -> str:
     if match[5]:
         return str(_ORDINALS.index(match[5].lower()) + 1)
-    return str(NUMBER_WORDS.index(match[0].lower())) if match[4] else match[0].replace(",", "")
+    if match[4]:
+        return str(NUMBER_WORDS.index(match[4].lower())) + ".5" * bool(match["half"])
+    return re.sub(r"(?i)(^| and a )half.*", r".5" if match[1] else "0.5", match[0].replace(",", ""))
 
 
 def words_around(number: str, query: str) -> tuple[str, str]:

@@ -51,15 +51,17 @@ def _in_hours(query: str) -> str:
 
 
 def _times(size: float, number: re.Match[str]) -> str:
-    return f"{float(number[1]) * size:.15g}"
+    said = number[1].lower().replace("a", "one")
+    return f"{(NUMBER_WORDS.index(said) if said in NUMBER_WORDS else float(said)) * size:.15g}"
 
 
 def _in_digits(columns: Columns, query: str) -> str:
     headings = " ".join(map(str, columns.cells)).lower()
     query = _in_hours(query) if any(str(name).lower() == "hour" for name in columns.numbers) else query
-    for word, size in SCALES.items():
+    amount = "|".join([r"\d+(?:\.\d+)?", "a", *NUMBER_WORDS])
+    for word, size in {"hundred": 100, **SCALES}.items():
         if word[:4] not in headings:
-            query = re.sub(rf"(?i)(?<![\d,])(\d+(?:\.\d+)?) {word}\b", partial(_times, size), query)
+            query = re.sub(rf"(?i)(?<![\w,])({amount}) {word}\b", partial(_times, size), query)
     clock = r"(?i)\b(than|over|under|above|below|past) (\d+(?::\d\d)+(?:\.\d+)?)"
     query = re.sub(clock, lambda said: f"{said[1]} {number_in(said[2]):.15g}", query)
     for number, word in enumerate(NUMBER_WORDS[:11]):
