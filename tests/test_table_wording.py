@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 from support import cell
-from test_valid_moves import allows, call
+from test_valid_moves import allows, assert_only_the_right_call_is_allowed, call
 
 from rlm_lit import RLM, InputError, Limits
 from rlm_lit.helpers.tables import find_rows
@@ -174,8 +174,7 @@ PARCELS = pd.DataFrame(
     ],
 )
 def test_units_ranges_and_columns_of_yes_and_no(query, right, wrong, printed):
-    assert [allows(PARCELS, query, call("find_rows", arguments)) for arguments in (right, wrong)] == [True, False]
-    assert printed in repr(eval(f"find_rows(PARCELS, {right})"))
+    assert_only_the_right_call_is_allowed(PARCELS, query, right, wrong, printed)
 
 
 @pytest.mark.parametrize("name", ["Stops in kg", "Mass (g) in km"])

@@ -44,6 +44,11 @@ def call(helper, arguments):
     return f"```repl\nfound = {helper}(context, {arguments})\nprint(found)\n```"
 
 
+def assert_only_the_right_call_is_allowed(table, query, right, wrong, printed):
+    assert [allows(table, query, call("find_rows", arguments)) for arguments in (right, wrong)] == [True, False]
+    assert printed in repr(eval(f"find_rows(table, {right})"))
+
+
 @pytest.mark.parametrize(
     ("query", "right", "wrong"),
     [
@@ -141,8 +146,7 @@ LOADS = pd.DataFrame(
     ],
 )
 def test_the_allowed_call_gives_the_right_figure(query, right, wrong, printed):
-    assert [allows(LOADS, query, call("find_rows", arguments)) for arguments in (right, wrong)] == [True, False]
-    assert printed in repr(eval(f"find_rows(LOADS, {right})"))
+    assert_only_the_right_call_is_allowed(LOADS, query, right, wrong, printed)
 
 
 RACES = pd.DataFrame(

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..errors import InputError
+from .conditions import column_named
 from .mentions import words_of
 from .numbers import as_numbers, is_blank
 
@@ -51,7 +52,7 @@ def with_units(table: Any, names: Iterable[object]) -> Any:
     for name in names:
         source, _, word = str(name).rpartition(" in ")
         if (asked := unit_named(word)) and source in table.columns and str(name) not in table.columns:
-            column = table.loc[:, [source]].iloc[:, 0]
+            column = column_named(table, source)
             own = unit_of(source, column[~is_blank(column)].head(200))
             if not (own and own[0] == asked[0]):
                 raise InputError(f"{source!r} has no one unit of {asked[0]}, so it cannot be given in {word}.")

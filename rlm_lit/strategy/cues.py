@@ -195,9 +195,11 @@ _SIGNS = {
 def _in_digits(match: re.Match[str]) -> str:
     if match[5]:
         return str(_ORDINALS.index(match[5].lower()) + 1)
-    if match[4]:
-        return str(NUMBER_WORDS.index(match[4].lower())) + ".5" * bool(match["half"])
-    return re.sub(r"(?i)(^| and a )half.*", r".5" if match[1] else "0.5", match[0].replace(",", ""))
+    if not (match[1] or match[4]):  # "half a"
+        return "0.5"
+    said = match[0].removesuffix(match["half"] or "")
+    whole = str(NUMBER_WORDS.index(said.lower())) if match[4] else said.replace(",", "")
+    return whole + ".5" * bool(match["half"])
 
 
 def words_around(number: str, query: str) -> tuple[str, str]:

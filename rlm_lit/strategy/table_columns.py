@@ -8,6 +8,7 @@ __all__ = ['Columns', 'preferring', 'asked_columns', 'best_named']
 # %% ../../nbs/api/strategy/table_columns.ipynb #b242ce47
 import re
 from collections.abc import Collection
+from functools import cached_property
 from typing import Any
 
 from ..helpers.dates import with_date_parts
@@ -81,6 +82,7 @@ class Columns:
             return 1
         return 1 if times.is_monotonic_increasing else -1 if times.is_monotonic_decreasing else 0
 
+    @cached_property
     def verdicts(self) -> dict[Any, list[str]]:
         "The columns that say yes or no, each with its spellings of no and of yes."
         pairs = {name: sorted(texts.value_counts().index[:2], key=str.lower) for name, texts in self.texts.items()}

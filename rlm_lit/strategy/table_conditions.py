@@ -126,7 +126,7 @@ def on_absence(columns: Columns, named: list[str], query: str, is_alone: bool) -
         names = preferring(named, columns.with_gaps) * (is_alone and len(asked_for(query, "count", "filled")) == 2)
         return Condition(condition(names, ["!="], "None"), names, False)
     zeros = [(name, "0") for name in columns.amounts if name in named and columns.numbers[name].eq(0).any()]
-    noes = [(name, quoted(no)) for name, (no, _) in columns.verdicts().items()]
+    noes = [(name, quoted(no)) for name, (no, _) in columns.verdicts.items()]
     absent = [*noes, *zeros, *((name, "None") for name in columns.with_gaps)]
     names = preferring(named, dict(absent))
     rule = any_of(condition([name], ["="], value) for name, value in absent if name in names)
@@ -137,7 +137,7 @@ def on_absence(columns: Columns, named: list[str], query: str, is_alone: bool) -
 def on_yes(columns: Columns, links: Links, query: str) -> Condition:
     "A condition that a column of yes and no says yes, if the question names it and gives it no value."
     named = [name for name in links.fields if name not in (*dict(links.values), *asked_columns(columns, query))]
-    yeses = {name: yes for name, (_, yes) in columns.verdicts().items() if name in named}
+    yeses = {name: yes for name, (_, yes) in columns.verdicts.items() if name in named}
     is_meant = not asked_for(query, "negation", "blank", "filled", "yes or no", "each", "different", "same", "often")
     rule = any_of(condition([name], ["="], quoted(yes)) for name, yes in yeses.items())
     return Condition(rule * is_meant, [*yeses], bool(asked_for(query, "count", "percent")))
