@@ -200,6 +200,7 @@ def test_a_list_of_numbers_is_no_count(query, supported):
     [
         ("three and a half kilos", 3500),
         ("2 and a half kg", 2500),
+        ("2.5 and a half kg", 2500),
         ("half a kilo", 500),
         ("twenty-five kilos", 25000),
         ("nine hundred grams", 900),

@@ -199,7 +199,7 @@ def _in_digits(match: re.Match[str]) -> str:
         return "0.5"
     said = match[0].removesuffix(match["half"] or "")
     whole = str(NUMBER_WORDS.index(said.lower())) if match[4] else said.replace(",", "")
-    return whole + ".5" * bool(match["half"])
+    return f"{whole}.5" if match["half"] and "." not in whole else whole
 
 
 def words_around(number: str, query: str) -> tuple[str, str]:
