@@ -224,3 +224,57 @@ def test_an_amount_may_be_spelt_out(amount, grams):
 def test_one_call_cannot_count_what_is_beyond_an_average_or_an_extreme(query, arguments, answer, supported):
     script = scripted(call("find_rows", arguments), f"FINAL({answer})")
     assert RLM(script).run(query, PARCELS).supported is supported
+
+
+TRADE = pd.DataFrame(
+    [
+        (year, month, kind, f"{fuel}(m{month % 3})", year - 2000 + month, 4 if month > 6 else 2, 30 + month)
+        for year in range(2010, 2020)
+        for month in range(1, 13)
+        for kind, fuel in (("pax", "elec"), ("frt", "dies"))
+    ],
+    columns=["year", "month", "use", "motor", "sales", "drv", "spd"],
+)
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "printed"),
+    [
+        ("how many of the vans carry goods?", 'where=[("use", "=", "frt")]', "120 rows"),
+        ("how many of the vans run on batteries?", 'where=[("motor", "=", "elec")]', "120 rows"),
+        ("how many vans were bought in 2010?", 'where=[("year", "=", 2010)], total="sales"', "sales: 396"),
+        ("how many rows are for March 2012?", 'where=[("month", "=", 3), ("year", "=", 2012)]', "2 rows"),
+        ("which year did the most vans go?", 'count_by="year", total="sales", show="year"', "2019 | total sales: 612"),
+        ("what speed do four-wheel drives average?", 'where=[("drv", "=", 4)], average="spd"', "spd: 39.5"),
+        ("how many have a speed of at most, 31?", 'where=[("spd", "<=", 31)]', "20 rows"),
+    ],
+)
+def test_a_table_may_have_codes_and_abbreviations_for_the_words_of_a_question(query, right, printed):
+    assert allows(TRADE, query, call("find_rows", right))
+    assert printed in repr(eval(f"find_rows(TRADE, {right})"))
+
+
+@pytest.mark.parametrize(
+    ("query", "wrong"),
+    [
+        ("how many vans are there?", 'where=[("use", "=", "frt")]'),
+        ("which year had the nippiest van?", 'where=[("use", "=", "frt")], highest="spd", show="year"'),
+        ("which year did the most vans go?", 'count_by="year", show="year"'),
+        ("what speed do four-wheel drives average?", 'where=[("drv", "=", 4)], average="drv"'),
+    ],
+)
+def test_a_call_that_could_tell_nothing_or_filters_unasked_is_not_allowed(query, wrong):
+    assert not allows(TRADE, query, call("find_rows", wrong))
+
+
+def test_a_stray_word_of_one_title_is_not_looked_for_beside_another_title():
+    assert allows(
+        CREWS, "who sails the harbour's feature Old Barge?", call("find_rows", 'having=["Old Barge"], show="Skipper"')
+    )
+
+
+def test_a_column_that_counts_in_millions_takes_the_number_as_it_is_said():
+    towns = pd.DataFrame({"Town": ["Northby", "Ashby", "Eastwick"], "People (millions)": [0.4, 2.5, 1.2]})
+    for amount, number in {"2 million": 2, "a million": 1}.items():
+        reply = call("find_rows", f'where=[("People (millions)", ">", {number})]')
+        assert allows(towns, f"how many towns have over {amount} people?", reply)

@@ -89,7 +89,8 @@ def _codes(table: Any, query: str) -> Iterator[Value]:
 def _is_ordinary(part: Mention, query: str) -> bool:
     "Does `query` use these words as a common noun or a verb, and not as a name?"
     modifier = r"(?: (?!times|did|has|was|is)\w+)?" * (len(part.names) > 1)  # as in "which ancient wood"
-    before = rf"an?|this|these|each|number of|\w{{3,}}est|(?:(?<!in )which|what|many|first|last|next|only){modifier}"
+    before = r"an?|how|this|these|each|number of|\w{3,}est"
+    before += rf"|(?:(?<!in )which|what|many|first|last|next|only){modifier}"
     return bool(re.search(rf"(?i)\b({before}) {re.escape(part.words)}\b", query))
 
 
@@ -168,8 +169,15 @@ def _other_spellings(table: Any, query: str) -> Iterator[Value]:
                 yield Value(found[0], start, (name,))
 
 # %% ../../nbs/api/material/table_values.ipynb #d19fc8f8
+def _abbreviates(heading: str, word: str) -> bool:
+    "Is it the start of `word`, as 'pop' is of 'population', or its consonants, as 'pts' is of 'points'?"
+    is_start = word.startswith(heading) and len(word) > len(heading) + 3
+    is_skeleton = not re.search("[aeiou]", heading) and re.match(".*".join(heading), word)
+    return bool(is_start or is_skeleton) and not word.endswith("est")
+
+
 def respelt(table: Any, query: str) -> str:
-    "`query` with its names spelt as in `table`."
+    "`query` with its names spelt as in `table`, and a heading after each word that it abbreviates."
     from rapidfuzz import fuzz
 
     cells = [cell for _, column in _texts(table).items() for cell in column.head(5000).dropna().astype(str).unique()]
@@ -182,6 +190,10 @@ def respelt(table: Any, query: str) -> str:
         for name, at in product(names, slips):
             if name[1 - at].lower() == words[1 - at] and fuzz.ratio(name[at].lower(), words[at]) >= 80:
                 query = query.replace(" ".join(said), " ".join(name))
+    headings = [start for name in table.columns for start in re.findall(r"^[a-z]{3,}", str(name).lower())]
+    for word in {*re.findall(r"\b[a-z]{4,}\b", query)} - STOP_WORDS:
+        short = [heading for heading in headings if _abbreviates(heading, word)] * (not known & {*stems_of(word)})
+        query = re.sub(rf"\b{word}\b", " ".join([word, *short[:1]]), query)
     return query
 
 # %% ../../nbs/api/material/table_values.ipynb #4ce127d6
@@ -193,5 +205,5 @@ def values_named(table: Any, query: str) -> list[Value]:
         for value in [*finder(table, rest)]:
             if value.columns or finder is _literals:
                 found.setdefault(value.text, value)
-                rest = without_words(rest, value.words)
+                rest = without_words(rest, value.words, value.text)
     return sorted(found.values(), key=lambda value: query.find([*value.words.split(), ""][0]))[:8]

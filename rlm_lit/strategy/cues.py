@@ -7,12 +7,13 @@ __all__ = ['asks_for', 'asked_for', 'directions', 'asked_noun', 'options_in', 'w
            'is_english', 'unexplained', 'is_excluded', 'words_around', 'signs_of', 'numbers_in', 'rank_in']
 
 # %% ../../nbs/api/strategy/cues.ipynb #43397ec3
+import math
 import re
 from collections.abc import Iterable
 from itertools import takewhile
 
 from ..helpers.mentions import STOP_WORDS, stems_of, words_of
-from ..helpers.numbers import NUMBER_WORDS
+from ..helpers.numbers import NUMBER_WORDS, SCALES
 
 # %% ../../nbs/api/strategy/cues.ipynb #6969fc7d
 _COMPARED = "before|after|above|below|more|less|fewer|(high|low|larg|small|great|earli|lat|long|short|old|young)er"
@@ -172,18 +173,20 @@ def is_excluded(value: str, query: str, rest: str) -> bool:
 # %% ../../nbs/api/strategy/cues.ipynb #24c4d3c6
 _SPELT = "|".join(reversed(NUMBER_WORDS))  # "twenty-one" is tried before "twenty"
 _ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
+_SCALES = {"hundred": 100, **SCALES}
+_SCALE = rf" (?:{'|'.join(_SCALES)})\b"
 _NUMBER = (
     r"(?i)(?:(?:(?<![^\s(=<>])-|(?<![\d.:/-])(?<![a-z]{2})(?<!which )(?<!what ))"
     r"(0|[1-9]\d*(,\d{3})*)(\.\d+)?(?![:/-]?\d)"
     rf"|(?<!which )(?<!what )(?<!name )(?!(?<=only )one|(?<=no )one)\b({_SPELT})\b"
     rf"|\b({'|'.join(_ORDINALS)})(?= (place|position)\b(?! listed))"
-    r"|\bhalf an?\b)(?P<half> and a half)?"
+    rf"|\bhalf an?\b|\ba(?={_SCALE}))(?P<half> and a half)?(?P<scales>(?:{_SCALE})*)"
 )
 _SIGNS = {
-    "<=": r"(at most|up to|no more than|top|<=) \W?#|not exceed[^\d]*#"
+    "<=": r"(at most|up to|no more than|top|<=),? \W?#|not exceed[^\d]*#"
     r"|#\S* (\w+ ){0,2}(or (less|fewer|under|below|earlier|lower|smaller|younger|better)|at most)"
     r"|(between \W?\d\S*( \w+)? and|from \W?\d\S*( \w+)? (to|through|until)) \W?#",
-    ">=": r"(at least|since|no less than|>=) \W?#"
+    ">=": r"(at least|since|no less than|>=),? \W?#"
     r"|#\S* (\w+ ){0,2}(or (more|over|above|later|greater|higher|larger|longer|older)|at least)"
     r"|between \W?#\S*( \w+)? and \W?\d|from \W?#\S*( \w+)? (to|through|until) \W?\d",
     "<": r"((less|fewer|lower|smaller|shorter|lighter|cheaper|earlier|younger)[\w ]* than|under|below|before|prior to"
@@ -195,11 +198,11 @@ _SIGNS = {
 def _in_digits(match: re.Match[str]) -> str:
     if match[5]:
         return str(_ORDINALS.index(match[5].lower()) + 1)
-    if not (match[1] or match[4]):  # "half a"
-        return "0.5"
-    said = match[0].removesuffix(match["half"] or "")
-    whole = str(NUMBER_WORDS.index(said.lower())) if match[4] else said.replace(",", "")
-    return f"{whole}.5" if match["half"] and "." not in whole else whole
+    said = match[0].removesuffix(match["scales"]).removesuffix(match["half"] or "").lower()
+    whole = said.replace(",", "") if match[1] else str(NUMBER_WORDS.index(said)) if match[4] else "1"
+    amount = "0.5" if said.startswith("half") else f"{whole}.5" if match["half"] and "." not in whole else whole
+    sizes = [_SCALES[word] for word in match["scales"].lower().split()]
+    return f"{float(amount) * math.prod(sizes):.15g}" if sizes else amount
 
 
 def words_around(number: str, query: str) -> tuple[str, str]:

@@ -341,6 +341,10 @@ _TABLE = [
         'having=["Northby"], where=[("Weight", "<", 100)]', f"41 rows, the first 1:\n{_NORTHBY}", "41",
     ),
     _find(
+        "How many kilos did Low Mill buy?", "", '"Low Mill" in "Town"', 'having=["Low Mill"], total="Weight"',
+        "2 rows:\nWeight: 25 kg | Date: 4 May\nWeight: 40 kg | Date: 6 May\nTotal of Weight: 65 kg", "65",
+    ),
+    _find(
         "When was the delivery to Ashby?", "", '"Ashby" in "Town"', 'having=["Ashby"], show="Date"',
         "1 row:\nDate: 1 July | Town: Ashby | Weight: 910 kg", "1 July",
     ),

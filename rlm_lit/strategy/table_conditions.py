@@ -19,6 +19,7 @@ from ..helpers.numbers import sortable
 from ..material.links import Links, quoted
 from rlm_lit.strategy.cues import (
     asked_for,
+    asked_noun,
     asks_for,
     directions,
     is_english,
@@ -163,10 +164,23 @@ def _spellings(texts: Any, stems: list[str]) -> list[str]:
     return [text for found in (paths, endings, names) for text, _ in Counter(found).most_common(25)]
 
 
+def _categories(texts: Any) -> list[str]:
+    "The few values that many rows share, or the few words that they start with."
+    starts = texts.str.extract(r"^([^\W\d]{3,}) ?\(")[0]
+    counts = (starts if starts.notna().all() else texts).value_counts()
+    return [*counts.index] * (1 < len(counts) <= 12 and len(texts) >= 50)
+
+
 def on_other_words(columns: Columns, links: Links) -> Condition:
     "A condition for the words of a question that name no cell."
     has_paths = any(texts.str.match(r"/\S*$|https?://").mean() > 0.5 for texts in columns.texts.values())
-    stems = unexplained(links.rest, map(str, [*columns.cells, *columns.converted.values()])) if has_paths else []
+    known = [*map(str, [*columns.cells, *columns.converted.values()]), *asked_noun(links.rest)[:1] * (not has_paths)]
+    is_open = has_paths or (asked_for(links.rest, "count", "percent") and not asks_for("ranking", links.rest))
+    stems = unexplained(links.rest, known) * bool(is_open)
     names = [name for name in columns.things if name not in columns.ordered or name in columns.codes] * bool(stems)
-    pairs = ((name, text) for name in names for text in _spellings(columns.texts[name], stems))
+    pairs = (
+        (name, text)
+        for name in names
+        for text in (_spellings(columns.texts[name], stems) if has_paths else _categories(columns.texts[name]))
+    )
     return Condition(any_of(condition([name], ["="], quoted(text)) for name, text in pairs), [], False)

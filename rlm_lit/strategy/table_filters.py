@@ -41,6 +41,10 @@ def _values(columns: Columns, links: Links, query: str, is_step: bool) -> list[s
         values = [value for value in values if any(name not in filled for name, own in links.values if own == value)]
     if is_step and (step := re.search(r"(?i)\b(after|before|as|than|to|above|below|following)\b(.*)", query)):
         values = [value for value in values if {*stems_of(value)} & {*stems_of(step[2])}] or values
+    homes = [name for name, value in links.values if value in links.whole]
+    joined = len(re.findall(r"(?i)\b(?:and|or|than|as|vs?)\b|,", links.rest))
+    beside_sure = [value for name, value in links.values if homes.count(name) > joined and value not in links.whole]
+    values = [value for value in values if value not in beside_sure]
     kept = [value for value in values if is_excluded(value, query, links.rest)]
     wanted: list[str] = []
     for value in sorted({*values} - {*kept}, key=lambda value: (value not in links.whole, -len(value), value)):

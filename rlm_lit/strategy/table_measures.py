@@ -13,7 +13,16 @@ from typing import Any
 
 from ..helpers.mentions import stems_of
 from ..material.links import Links, quoted
-from .cues import asked_for, asked_noun, asks_for, directions, is_english, rank_in, words_after
+from rlm_lit.strategy.cues import (
+    asked_for,
+    asked_noun,
+    asks_for,
+    directions,
+    is_english,
+    rank_in,
+    unexplained,
+    words_after,
+)
 from .gbnf import any_of, argument, exactly, one_name
 from .table_columns import Columns, asked_columns, best_named, preferring
 from .table_filters import Filters
@@ -32,6 +41,12 @@ def ends_of(columns: Columns, name: Any, query: str) -> list[str]:
     return ends
 
 # %% ../../nbs/api/strategy/table_measures.ipynb #0c78afdb
+def _is_even(columns: Columns, name: Any) -> bool:
+    "Do most of its values have the same number of rows, as years do in a table of monthly figures?"
+    sizes = columns.table.loc[:, columns.table.columns == name].value_counts() if name in columns.table else []
+    return len(sizes) > 2 and bool((sizes == max(sizes)).mean() > 0.8)
+
+
 def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
     query, asked = links.rest, asked_columns(columns, links.rest)
     if asks_for("choice", query):
@@ -59,6 +74,8 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
     is_of_rows = asks_for("frequency", query) or (asks_for("quantity", query) and not asks_for("ranking", query))
     is_counted = groups and is_of_rows and not {*measures} & {*columns.amounts}
     by_count = f"{groups} {rising * (directions(query) == ['lowest'])}" if is_counted else ""
+    if by_count and asked and columns.amounts and all(_is_even(columns, name) for name in asked):
+        return f"{groups} {argument('total', one_name(columns.amounts), needed=True)} {rising}"
     if by_count and (asked or asks_for("often", query)) and not {*measures} & {*columns.places}:
         is_weighed = len(columns.amounts) < 3 and not asks_for("often", query)  # "the most" may be of the one amount
         totals = argument("total", one_name(columns.amounts * is_weighed), needed=True)
@@ -114,6 +131,13 @@ def _summed(columns: Columns, query: str, amounts: list[Any], named: list[Any]) 
     return preferring(named, of_people) or spelt or [name for name in named if name not in in_remarks]
 
 
+def _tallies(columns: Columns, query: str, amounts: list[Any]) -> list[Any]:
+    "The columns of a long table that may count the things asked about, under another name."
+    noun = " ".join(asked_noun(query)[:1])
+    is_open = len(columns.table) > 200 and unexplained(noun, map(str, columns.cells))
+    return [name for name in amounts if is_open and re.fullmatch(r"\w+[^s]s", str(name)) and not columns.units[name]]
+
+
 def _is_share_of_rows(columns: Columns, links: Links, filters: Filters) -> bool:
     "With two filters, one of them may say what it is a share of. And a column may hold the percentage."
     homes = {name for name, value in links.values if value in filters.values}
@@ -144,7 +168,9 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
     groups = argument("count_by", one_name(kinds * asks_for("frequency", query)))
     amounts = [name for name in columns.amounts if name not in filters.tested]
     if middles := asked_for(query, "average", "median"):
+        fixed = [one.columns[0] for one in filters.conditions if len(one.columns) == 1 and not one.is_comparison]
         names = [name for name in columns.numbers if name in links.fields or name not in columns.times]
+        names = preferring({*names} - {*fixed}, names)
         average = argument(middles, one_name(preferring(links.fields, names)), needed=True)
         return f"{groups * asks_for('each', query)} {average}"
     named = [name for name in amounts if name in links.fields]
@@ -152,4 +178,5 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
         is_total = asks_for("total", query) and not re.match(r"(?i)(which|who)\b", query)
         offered = argument(["total"] * is_total, one_name(named or amounts or columns.amounts), needed=not counts)
         return f"{groups} {offered}"
-    return argument("total", one_name(_summed(columns, query, amounts, named)), needed=True) or groups
+    summed = argument("total", one_name(_summed(columns, query, amounts, named)), needed=True)
+    return summed or groups or argument("total", one_name(_tallies(columns, query, amounts)))

@@ -8,8 +8,8 @@ __all__ = ['for_cues']
 # %% ../../nbs/api/strategy/table_wording.ipynb #c3145486
 import re
 from dataclasses import replace
-from functools import partial
 
+from ..helpers.dates import MONTHS, dates_in
 from ..helpers.numbers import NUMBER_WORDS, SCALES, number_in
 from ..material.links import Links, heading_pairs
 from .cues import asked_for, is_english, options_in
@@ -46,22 +46,22 @@ def _in_hours(query: str) -> str:
         start -= 12 * (start >= end and not at[2])  # as in "from 11 to 1 pm"
         return f"at least {start} hour, under {end} hour"
 
+    for words, time in {"noon|midday": "12 pm", "midnight": "12 am"}.items():
+        query = re.sub(rf"(?i)\b(12 )?({words})\b", time, query)
     query = re.sub(rf"(?i)\b(?:between|from) (\d\d?)(?:{half})? (?:and|to) (\d\d?){half}", span, query)
     return re.sub(rf"(?i)\b(\d\d?){half}", lambda at: f"{hour(at[1], at[2])} hour", query)
 
 
-def _times(size: float, number: re.Match[str]) -> str:
-    said = number[1].lower().replace("a", "one")
-    return f"{(NUMBER_WORDS.index(said) if said in NUMBER_WORDS else float(said)) * size:.15g}"
-
-
 def _in_digits(columns: Columns, query: str) -> str:
     headings = " ".join(map(str, columns.cells)).lower()
-    query = _in_hours(query) if any(str(name).lower() == "hour" for name in columns.numbers) else query
-    amount = "|".join([r"\d+(?:\.\d+)?", "a", *NUMBER_WORDS])
-    for word, size in {"hundred": 100, **SCALES}.items():
-        if word[:4] not in headings:
-            query = re.sub(rf"(?i)(?<![\w,])({amount}) {word}\b", partial(_times, size), query)
+    numbered = {str(name).lower() for name in columns.numbers}
+    query = _in_hours(query) if "hour" in numbered else query
+    for date in dates_in(query) * ("month" in numbered):
+        for number, month in enumerate(MONTHS, 1):
+            query = query.replace(date, re.sub(rf"(?i)^{month[:3]}[a-z]*", f"{number} month,", date))
+    for word in SCALES:
+        if word[:4] in headings:  # the cells count in millions already
+            query = re.sub(rf"(?i)\b(?:(?<!half )(a) )?{word}\b", lambda said: "1" if said[1] else "", query)
     clock = r"(?i)\b(than|over|under|above|below|past) (\d+(?::\d\d)+(?:\.\d+)?)"
     query = re.sub(clock, lambda said: f"{said[1]} {number_in(said[2]):.15g}", query)
     for number, word in enumerate(NUMBER_WORDS[:11]):
