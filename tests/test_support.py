@@ -103,6 +103,15 @@ ORDERS = pd.DataFrame(
         ("How many buyers took 7 sacks?", 'where=[("Sacks", "=", 7)]', "0", True),
         ("Where does Moss live?", 'having=["Moss"], show="Town"', "Northby", False),
         ("Where does Moss live?", 'having=["Moss"], highest="Buyer"', "Northby", False),
+        ("How many different buyers have paid?", 'count_by="Buyer"', "3", False),
+        ("How many different buyers have paid?", 'where=[("Paid", "=", "Yes")], count_by="Buyer"', "3", True),
+        ("What is the total of sacks for all the towns?", 'total="Sacks"', "136", True),
+        ("Who had the highest rent?", 'highest="Sacks", show="Buyer"', "Reed", False),
+        ("Who had the highest sacks?", 'highest="Sacks", show="Buyer"', "Reed", True),
+        ("Who took the most sacks for their size?", 'highest="Sacks", show="Buyer"', "Reed", False),
+        ("How many orders went north?", 'count_by="Town"', "2", False),
+        ("How many orders went to Northby?", 'having=["Northby", "Ashby"], count_by="Town"', "2", True),
+        ("What are Moss's mean sacks in Northby?", 'having=["Moss", "Northby"], average="Sacks"', "0", False),
     ],
 )
 def test_an_answer_from_a_table_needs_a_call_that_fits_and_a_row_that_it_found(query, arguments, answer, supported):
@@ -126,3 +135,25 @@ def test_a_dropped_operation_is_noticed_with_a_variable_beside_the_table():
     script = scripted(cell('found = find_rows(context, having=["Ashby"])\nprint(found)'), "FINAL(1)")
     run = RLM(script).run("How many orders are not for Ashby?", ORDERS, variables={"notes": "Some text."})
     assert run.supported is False
+
+
+MILLS = """@prefix : <http://example.org/> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+:abbey a :Mill ; rdfs:label "Abbey" ; :rent 120 ; :phone "11" ; :river :wend .
+:low a :Mill ; rdfs:label "Low" ; :rent 60 ; :phone "12" ; :river :wend .
+:high a :Mill ; rdfs:label "High" ; :rent 95 ; :phone "13" ; :river :wend .
+:wend a :River ; rdfs:label "Wend" ."""
+
+
+@pytest.mark.parametrize(
+    ("query", "arguments", "supported"),
+    [
+        ("List the rent and phone of each mill.", 'show=["rent", "phone"]', True),
+        ("List the rent and phone of each mill.", 'show=["rent"]', False),
+        ("Which mill has the highest rent?", 'highest="rent"', True),
+        ("Which mill has the highest output?", 'highest="rent"', False),
+    ],
+)
+def test_the_whole_result_of_a_look_up_is_checked_against_the_question(tmp_path, query, arguments, supported):
+    (path := tmp_path / "mills.ttl").write_text(MILLS)
+    script = scripted(cell(f'found = look_up(context, "Mill", {arguments})\nprint(found)'), "FINAL(found.answer)")
+    assert RLM(script).run(query, path).supported is supported

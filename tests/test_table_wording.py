@@ -278,3 +278,8 @@ def test_a_column_that_counts_in_millions_takes_the_number_as_it_is_said():
     for amount, number in {"2 million": 2, "a million": 1}.items():
         reply = call("find_rows", f'where=[("People (millions)", ">", {number})]')
         assert allows(towns, f"how many towns have over {amount} people?", reply)
+
+
+def test_one_with_the_same_number_of_something_is_named_and_not_numbered():
+    arguments = 'having=["Otter"], others=("Cost per day", "="), show="Boat"'
+    assert allows(CREWS, "name a boat with the same amount of cost as Otter.", call("find_rows", arguments))

@@ -14,7 +14,7 @@ from rlm_lit.helpers.tables import find_rows
 from rlm_lit.material import load_material
 from rlm_lit.models import scripted
 from rlm_lit.strategy import Question
-from rlm_lit.strategy.cues import asks_for, numbers_in
+from rlm_lit.strategy.cues import asks_for, numbers_in, part_described
 from rlm_lit.strategy.grammar import valid_moves
 
 MILLS = Path(__file__).parent / "data/ontologies/mills.ttl"
@@ -392,3 +392,16 @@ def test_a_whole_that_is_named_after_its_part_does_not_hide_the_parts_holders(tm
         :WinchDrum a owl:Class ."""
     )
     assert "WinchDrum is required by 1 term: Winch" in search_by_label(load_material(path).value, "winch").note
+
+
+@pytest.mark.parametrize(
+    ("query", "part"),
+    [
+        ("which mill has a winch?", "winch"),
+        ("I need a winch, which mill should I try?", "winch"),
+        ("I don't want a winch, which mill should I try?", ""),
+        ("I need a winch, which river should I try?", ""),
+    ],
+)
+def test_a_part_may_be_named_before_the_thing_that_is_to_have_it(query, part):
+    assert part_described("Mill", query) == part

@@ -15,6 +15,7 @@ from ..strategy.cues import asked_for, asked_noun, asks_for, is_english, numbers
 
 # %% ../../nbs/api/engine/omissions.ipynb #b2e101f2
 _LACKING = r"(?i)\b(times as \w+|ratio|the letter \W?\w|(words?|letters?) long|(first|last) (two|three|four|five|\d))\b"
+_LACKING += r"|\b(next \w{3,}est|(relative|compared|in proportion) to|for (their|its) (\w+ )?(size|weight))\b"
 _OPERATIONS = {  # a cue, and the arguments that may carry it out
     "average": "average=",
     "median": "median=",
@@ -25,7 +26,7 @@ _OPERATIONS = {  # a cue, and the arguments that may carry it out
     "same": "others=|count_by=",
     "than": '"[<>]|others=|difference=|highest=|lowest=',
 }
-_NEGATED = r'without=|"!="|"[<>]|, (none|0|"no?\b.*"|"false")\)|having=\[.*"no[tn]?\b'
+_NEGATED = r'\("rows",|without=|"!="|"[<>]|, (none|0|"no?\b.*"|"false")\)|having=\[.*"no[tn]?\b'
 
 
 def _values_dropped(query: str, links: Links, code: str) -> list[str]:
@@ -66,6 +67,33 @@ def _columns_dropped(query: str, links: Links, code: str) -> list[str]:
     return dropped
 
 
+def _fields_unseen(query: str, links: Links, code: str, printed: str) -> list[str]:
+    "The columns or terms that the question spells in full, and that neither the call nor its result has."
+    noun, is_summary = {*asked_noun(query)[:1]}, asked_for(query, "count", "total", "average")
+    shown = re.sub(r"(?m)^Path: .*", "", printed) * ("count" not in is_summary or "look_up(" in code)
+    used = {*stems_of(" ".join([code, shown, *dict(links.values)]))}
+    if is_summary:
+        used |= noun
+    else:  # a join through what is asked for does not show it
+        used -= noun - {*stems_of(f"{code.partition('via=')[0]} {shown}")}
+    said = {*unexplained(re.sub(r"(?i)\ball (of )?(the )?\w+", "", query), [])}
+    stems = {name: {*stems_of(re.sub(r"\(.*\)", "", name))} for name in links.fields}
+    return [name for name, own in stems.items() if own <= {*stems_of(query)} and own & said and not own & used]
+
+
+_MEASURE = (
+    r"(?i)\b(?:high|low|great|larg|bigg|small|long|short|thick|thinn|wid|deep)est (?!one\b|number|amount)([^\W\d]+)"
+)
+
+
+def _measure_guessed(query: str, links: Links, code: str, printed: str) -> list[str]:
+    "What the question ranks by, if the call ranks by a column that no word of it is linked to."
+    ranked = re.findall(r'(?:highest|lowest)=(".*?")', code)
+    is_guess = ranked and not {*ranked} & {'"rows"', *(quoted(name).casefold() for name in links.fields)}
+    unknown = unexplained(query, [code, printed, *links.fields]) if is_guess else []
+    return [word for word in re.findall(_MEASURE, query) if {*stems_of(word)} & {*unknown}]
+
+
 def bare_calls(cells: Sequence[str]) -> list[str]:
     "The call in each cell, if all of them only print one look-up in `context`."
     calls = [
@@ -74,11 +102,12 @@ def bare_calls(cells: Sequence[str]) -> list[str]:
     return [call[1] for call in calls if call] * all(calls)
 
 
-def omission(query: str, links: Links, calls: Sequence[str]) -> str:
-    "The part of `query` that `calls` take no account of, if there is one."
+def omission(query: str, links: Links, calls: Sequence[str], printed: str = "") -> str:
+    "The part of `query` that `calls`, and what they `printed`, take no account of, if there is one."
     code, rest = "\n".join(calls).casefold(), links.rest
     dropped = [*_values_dropped(rest, links, code), *_operations_dropped(rest, code)]
     in_names = {*stems_of(" ".join(links.fields))}  # a column called Average needs no averaging
     dropped = [part for part in dropped if part in links.whole or not {*stems_of(part)[-1:]} <= in_names]
     dropped += [] if "look_up(" in code else _columns_dropped(query, links, code)
+    dropped += [*_fields_unseen(rest, links, code, printed), *_measure_guessed(rest, links, code, printed)]
     return dropped[0] if dropped and is_english(query) and not options_in(query) else ""

@@ -126,14 +126,14 @@ def _support(state: RunState, answer: str) -> bool | None:
 
 
 def _omitted(state: RunState) -> str:
-    request, calls = state.request, bare_calls([block.code for block in cells_of([state.run_so_far()])])
-    context = request.contents.context
-    return omission(request.query, links_of(context, request.query), calls) if context and calls else ""
+    query, context, blocks = state.request.query, state.request.contents.context, cells_of([state.run_so_far()])
+    calls, printed = bare_calls([block.code for block in blocks]), "\n".join(block.result.stdout for block in blocks)
+    return omission(query, links_of(context, query), calls, printed) if context and calls else ""
 
 
 def _checked(state: RunState, final: Final, is_typed: bool) -> Answer:
     supported = _support(state, final.text) if is_typed else True
-    omitted = _omitted(state) if is_typed and supported else ""
+    omitted = _omitted(state) if supported else ""
     return replace(state.request.requirements.check(final), supported=supported and not omitted, omitted=omitted)
 
 

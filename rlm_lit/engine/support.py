@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from ..helpers.dates import MONTHS
 from ..helpers.mentions import stems_of
 from ..helpers.numbers import NUMBER_WORDS
-from ..strategy.cues import asks_for, options_in
+from ..strategy.cues import asked_for, asks_for, options_in
 
 # %% ../../nbs/api/engine/support.ipynb #f86f40c2
 _NOT_FOUND = re.compile(
@@ -59,20 +59,29 @@ def _evidence(output: str, answer: str) -> str:
 _FOR_ONE = r"(?i)(which|what)( (is|was) the)? (\w+ )?\w+[^s\W] (is|was|has|had|came|did|with|to)\b|.*\bthe only\b"
 
 
+def _is_one_group(answer: str, query: str, output: str) -> bool:
+    "Is it the figure for one of several groups, which the question neither names nor ranks?"
+    groups = re.findall(r"(?m)^[^:\n]+: (.+) \| rows: (\d+)$", output)
+    picked = [name for name, count in groups if count == answer.strip() and not output.startswith(f"{count} ")]
+    is_named = any({*stems_of(name)} & {*stems_of(query)} for name in picked)
+    return bool(picked and len(groups) > 1 and not (is_named or asks_for("ranking", query)))
+
+
 def _is_of_another_type(answer: str, query: str, outputs: list[str]) -> bool:
     "Is it words where a count was asked for, many things where one was, or the 0 of an empty result for a name?"
     is_for_several = re.search(r"(?i)\b(list|each|per|respectively|or|and)\b", query)
     is_a_list = answer.count(", ") > 1 and not is_for_several
     if re.match(r"(?i)how many\b", query):
         has_amount = {*re.findall(r"\w+", answer.lower())} & {*NUMBER_WORDS, *_AMOUNTS} or _numbers(answer)
-        return not has_amount or (is_a_list and not re.search(r"[^\W\d]", answer))
+        is_of_a_group = any(_is_one_group(answer, query, output) for output in outputs[-1:])
+        return not has_amount or is_of_a_group or (is_a_list and not re.search(r"[^\W\d]", answer))
     is_for_one = re.match(_FOR_ONE, query) and not re.search(r"(?i)\b(are|were|all|every)\b", query)
     is_listed = any(re.match(r"([3-9]|\d[\d,]+) rows", output) and answer not in output for output in outputs[-1:])
     is_unchosen = asks_for("term", query) and any("near in words or meaning" in output for output in outputs[-1:])
-    if (is_for_one and is_listed and is_a_list) or (is_unchosen and answer.count(", ") > 3):
+    if (is_for_one and is_listed and is_a_list) or (is_unchosen and answer.count(", ") > 1):
         return True
     is_empty = any(re.match(r"0 (rows|results|different|matches)", output) for output in outputs[-1:])
-    return bool(is_empty and answer.strip() == "0" and re.match(r"(?i)(which|who|where|when)\b", query))
+    return bool(is_empty and answer.strip() == "0" and not asked_for(query, "count", "percent", "total"))
 
 
 def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str = "") -> bool | None:
@@ -99,7 +108,12 @@ def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str 
         return False
     said = {stem for stem in stems_of(answer) if not stem.isdigit()} - _FILLER
     own = said - set(stems_of(query)) or (set() if numbers else said)
-    if not numbers and said and said <= set(stems_of(query)) and not re.search(r"\bor\b|,", query):
+    if (
+        not numbers
+        and said
+        and said <= set(stems_of(query))
+        and not re.search(r"\b(or|vs|versus|between|of these)\b|:", query)
+    ):
         return False  # it only repeats the question
     if len(own & set(stems_of(shown))) >= len(own) / 2 or (numbers - _numbers(query) and len(own) <= 3):
         return True

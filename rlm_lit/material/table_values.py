@@ -53,7 +53,7 @@ def _literals(table: Any, query: str) -> Iterator[Value]:
     for token in re.findall(r"(?<!\S)/\S*|\S*\w[./:@_]\w\S*", query)[:4]:
         token = re.sub(r"['’]s$", "", token.strip("\"'“”‘’`()?!,;:").rstrip("."))
         is_address = re.fullmatch(r"/.*|.+@.+|\d+(\.\d+){3}", token)
-        is_code = len(token) > 4 and not re.fullmatch(r"\W?[\d.,:]+\w*\W?|\w+/[^\W\d]+", token)
+        is_code = len(token) > 3 and not re.fullmatch(r"\W?[\d.,:]+\w*\W?|\w+/[^\W\d]+", token)
         if (is_address or is_code) and ((value := _value(table, query, token, token)).columns or is_address):
             yield value
 

@@ -55,7 +55,7 @@ _CUES = {
     "same": r"same|equal(?! to (?!that|those))|tied?|as (many|much) \w+ as",
     "than": r"than(?<!other than)(?! \W?\d| any)|outnumber\w*",
     "choice": rf"or(?! ({_COMPARED}|over|under|better|worse)\b)",
-    "difference": r"difference|how (many|much) (\w+ )?(more|less|fewer)(?! than \W?\d)|how much \w{3,}er"
+    "difference": r"differences?|how (many|much) (\w+ )?(more|less|fewer)(?! than \W?\d)|how much \w{3,}er"
     r"|how many \w+ (heavi|light|long|short|tall|high|low|bigg|small|larg|old|young|fast|slow)er(?! than \W?\d)"
     r"|how (long|many (days|weeks|months|years|hours|minutes|seconds)) (\w+ )*(between|first (\w+ )*last)"
     r"|gap (in|between)|between the \w{3,}est .*and the \w{3,}est"
@@ -101,7 +101,8 @@ def directions(query: str) -> list[str]:
 
 def asked_noun(query: str) -> list[str]:
     "The stems of the words that say what is wanted: up to three after 'which', 'what' or 'how many'."
-    opening = r"(?:which|what)(?! \w+ the (?:total )?(?:number|amount) of)|how many|how much|number of|amount of"
+    opening = r"(?:which|what)(?! \w+ the (?:total )?(?:number|amount) of)|how many|how much"
+    opening += "|(?<!same )(?:number|amount) of"
     found = re.search(rf"(?i)\b(?:{opening})(?! times)(?: of)?(?: the| our| total| other| two| \d)? (.+)", query)
     words = takewhile(lambda word: word.lower() not in STOP_WORDS, found[1].split()[:3] if found else ())
     return stems_of(" ".join(words))
@@ -122,12 +123,14 @@ def words_after(cue: str, query: str) -> str:
 
 def part_described(name: str, query: str) -> str:
     "The words for a part, if `query` asks which or how many of the things called `name` has it."
-    found = re.search(
-        r"(?i)\b(?:which|what|how many)(?: of the)? (.+?) (?:has|have|contains?|includes?|comes? with) (.+)", query
-    )
-    is_asked = found and stems_of(name) == stems_of(found[1])[: len(stems_of(name))] and not asks_for("ranking", query)
-    words = [word for word in words_of(found[2]) if word.lower() not in STOP_WORDS] if found and is_asked else []
-    return " ".join(words[:8])
+    having = "has|have|contains?|includes?|comes? with"
+    found = re.search(rf"(?i)\b(?:which|what|how many)(?: of the)? (?P<whole>.+?) (?:{having}) (?P<part>.+)", query)
+    wanting = "fancy|love|like|want|need|feel like|in the mood for|looking for"
+    wish = re.match(rf"(?i)I(?:['’]\w+| am)? (?:{wanting}) (?P<part>[^,.]+)[,.] (?:which|what) (?P<whole>.+)", query)
+    if not (found := wish or found) or asks_for("ranking", query):
+        return ""
+    is_asked = stems_of(name) == stems_of(found["whole"])[: len(stems_of(name))]
+    return " ".join([word for word in words_of(found["part"]) if word.lower() not in STOP_WORDS][:8]) * is_asked
 
 
 def asks_kinds_of(name: str, query: str) -> bool:

@@ -55,7 +55,7 @@ def _from_look_up(output: str, query: str) -> str:
         return "found.answer" * (many[2] == "results")
     is_summed = re.search(r"(?m)^((Total|Average|Median|Difference|Percent) of|Over all)", output)
     is_count = asks_for("count", query) and not (is_summed or asked_for(query, "yes or no", "ranking"))
-    return many[1].replace(",", "") * is_count
+    return many[1].replace(",", "") * (is_count or asked_for(query, "count", "streak") == ["count", "streak"])
 
 # %% ../../nbs/api/strategy/valid_answers.ipynb #4d3ab990
 def _from_search(output: str, query: str) -> str:
