@@ -3912,6 +3912,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                'rlm_lit/strategy/table_measures.py'),
                                                  'rlm_lit.strategy.table_measures._is_share_of_rows': ( 'api/strategy/table_measures.html#_is_share_of_rows',
                                                                                                         'rlm_lit/strategy/table_measures.py'),
+                                                 'rlm_lit.strategy.table_measures._of_dimension': ( 'api/strategy/table_measures.html#_of_dimension',
+                                                                                                    'rlm_lit/strategy/table_measures.py'),
                                                  'rlm_lit.strategy.table_measures._ranking': ( 'api/strategy/table_measures.html#_ranking',
                                                                                                'rlm_lit/strategy/table_measures.py'),
                                                  'rlm_lit.strategy.table_measures._summed': ( 'api/strategy/table_measures.html#_summed',

@@ -217,6 +217,7 @@ def test_an_amount_may_be_spelt_out(amount, grams):
     ("query", "arguments", "answer", "supported"),
     [
         ("how many have more stops than the average?", 'where=[("Stops", ">", 4)], average="Stops"', "1", False),
+        ("how many outweigh the average?", 'average="Mass (g)"', "1", False),
         ("how many are heavier than the heaviest?", 'highest="Mass (g)"', "1", False),
         ("how many more stops has the busiest than the quietest?", 'difference="Stops"', "8", True),
     ],
@@ -283,3 +284,43 @@ def test_a_column_that_counts_in_millions_takes_the_number_as_it_is_said():
 def test_one_with_the_same_number_of_something_is_named_and_not_numbered():
     arguments = 'having=["Otter"], others=("Cost per day", "="), show="Boat"'
     assert allows(CREWS, "name a boat with the same amount of cost as Otter.", call("find_rows", arguments))
+
+
+BOXES = pd.DataFrame(
+    {
+        "Wood": ["Aspen plank (pale)", "Birch plank (pale)"] * 3,
+        "Base (mm)": [200, 210, 230, 240, 220, 205],
+        "Lid (mm)": [30, 35, 32, 41, 38, 30],
+        "Load (g)": [900, 900, 1200, 700, 900, 650],
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "wrong"),
+    [
+        (
+            "how many boxes measure 22 cm or more?",
+            'where=[("Base (mm)", ">=", 220)]',
+            'where=[("Lid (mm)", ">=", 220)]',
+        ),
+        ("which wood is the lightest box?", 'lowest="Load (g)", show="Wood"', 'lowest="Lid (mm)", show="Wood"'),
+        (
+            "what's the load of the longest box?",
+            'highest="Base (mm)", show="Load (g)"',
+            'highest="Load (g)", show="Load (g)"',
+        ),
+        (
+            "in grams, what comes up most often?",
+            'count_by="Load (g)", show="Load (g)"',
+            'highest="Load (g)", show="Load (g)"',
+        ),
+    ],
+)
+def test_units_and_ranges_tell_which_column_is_meant(query, right, wrong):
+    assert allows(BOXES, query, call("find_rows", right)) and not allows(BOXES, query, call("find_rows", wrong))
+
+
+@pytest.mark.parametrize("query", ["which are birch?", "Which are birch? Give the ID.", "I like birch. Which are?"])
+def test_a_name_in_small_letters_is_found_beside_capitals_that_start_no_name(query):
+    assert links_of(load_material(BOXES), query).values == [("Wood", "Birch plank (pale)")]

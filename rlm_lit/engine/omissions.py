@@ -45,7 +45,7 @@ def _operations_dropped(query: str, code: str) -> list[str]:
     is_negated &= asks_for("count", query) or "find_rows(" in code
     dropped += ["not"] * (is_negated and not re.search(_NEGATED, code))
     if asks_for("count", query) and not re.search(r"difference=|\n", code):  # such a count takes two calls
-        dropped += re.findall(r"(?i)\bthan (?:even )?the (?:\w{3,}est|average)\b", query)
+        dropped += re.findall(r"(?i)\b(?:than|above|below|out\w+) (?:even )?the (?:\w{3,}est|average)\b", query)
     return dropped + [found[0] for found in re.finditer(_LACKING, query)]
 
 

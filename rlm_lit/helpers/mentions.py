@@ -128,4 +128,5 @@ PARTICLES = set("against back between down during first last next off one out ov
 def _is_name(text: str, question: str) -> bool:
     if text.replace(" ", "").isdigit() or len(text) < 3 or text in PARTICLES:
         return False
-    return question[1:].islower() or any(not word.islower() and not question.startswith(word) for word in text.split())
+    has_capitals = re.search(r"[^.?!] [A-Z][a-z]", question)  # "I" and "URL" do not show that its names have them
+    return not has_capitals or any(not word.islower() and not question.startswith(word) for word in text.split())

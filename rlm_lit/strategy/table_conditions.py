@@ -82,7 +82,8 @@ def _on_number(columns: Columns, links: Links, number: str, signs: list[str]) ->
     )
     is_stray |= is_equal and not beside and after == "times"
     units = {name: unit for name, unit in columns.units.items() if name in links.fields}
-    rule = converted_condition(units, signs, number, query) or converted_condition(columns.units, signs, number, query)
+    rule = converted_condition(units, signs, number, query)
+    rule = rule or converted_condition(columns.units, signs, number, query, columns.numbers)
     rule = rule or condition(names, signs, number) * (not is_stray)
     return Condition(rule, names, "=" not in signs or len(number) > 2 or is_named or is_time, not is_equal)
 

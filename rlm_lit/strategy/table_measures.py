@@ -41,6 +41,17 @@ def ends_of(columns: Columns, name: Any, query: str) -> list[str]:
     return ends
 
 # %% ../../nbs/api/strategy/table_measures.ipynb #0c78afdb
+_DIMENSIONS = {"mass": "heavi|light", "length": "long|short|tall|thick|thinn|wid|narrow|deep|shallow"}
+
+
+def _of_dimension(columns: Columns, query: str) -> list[Any]:
+    "The columns whose unit suits a word such as 'lightest'."
+    said = [kind for kind, words in _DIMENSIONS.items() if re.search(rf"(?i)\b({words})est\b", query)]
+    has_times = any(unit and unit[0] == "time" for unit in columns.units.values())  # they can be long too
+    kinds = {*said} - ({"length"} if has_times else set())
+    return [name for name in columns.amounts if (unit := columns.units[name]) and unit[0] in kinds]
+
+
 def _is_even(columns: Columns, name: Any) -> bool:
     "Do most of its values have the same number of rows, as years do in a table of monthly figures?"
     sizes = columns.table.loc[:, columns.table.columns == name].value_counts() if name in columns.table else []
@@ -55,6 +66,10 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
     if asks_for("choice", query) or {*asked} & {*columns.amounts}:
         measures = measures or [name for name in links.fields if name in columns.ordered]
     measures = best_named(measures, words_after(r"most|least|\w{3,}est", query))
+    if suited := _of_dimension(columns, query):
+        measures = [name for name in measures if name in suited or not columns.units.get(name)] or suited
+    if measures and not asked and re.search(r"(?i)^(?!who).*\b(most (often|common|frequent)|commonest)", query):
+        asked, measures = measures, []  # it asks for the commonest amount
     if asked_for(query, "fast", "slow"):
         measures = measures or [name for name in columns.amounts if {*stems_of(str(name))} & {"time", "speed"}]
     if asked_for(query, "early", "late"):

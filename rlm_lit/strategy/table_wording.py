@@ -8,6 +8,7 @@ __all__ = ['for_cues']
 # %% ../../nbs/api/strategy/table_wording.ipynb #c3145486
 import re
 from dataclasses import replace
+from itertools import product
 
 from ..helpers.dates import MONTHS, dates_in
 from ..helpers.numbers import NUMBER_WORDS, SCALES, number_in
@@ -46,8 +47,7 @@ def _in_hours(query: str) -> str:
         start -= 12 * (start >= end and not at[2])  # as in "from 11 to 1 pm"
         return f"at least {start} hour, under {end} hour"
 
-    for words, time in {"noon|midday": "12 pm", "midnight": "12 am"}.items():
-        query = re.sub(rf"(?i)\b(12 )?({words})\b", time, query)
+    query = re.sub(r"(?i)\b(12 )?(noon|midday)\b", "12 pm", query)
     query = re.sub(rf"(?i)\b(?:between|from) (\d\d?)(?:{half})? (?:and|to) (\d\d?){half}", span, query)
     return re.sub(rf"(?i)\b(\d\d?){half}", lambda at: f"{hour(at[1], at[2])} hour", query)
 
@@ -56,9 +56,8 @@ def _in_digits(columns: Columns, query: str) -> str:
     headings = " ".join(map(str, columns.cells)).lower()
     numbered = {str(name).lower() for name in columns.numbers}
     query = _in_hours(query) if "hour" in numbered else query
-    for date in dates_in(query) * ("month" in numbered):
-        for number, month in enumerate(MONTHS, 1):
-            query = query.replace(date, re.sub(rf"(?i)^{month[:3]}[a-z]*", f"{number} month,", date))
+    for date, (number, month) in product(dates_in(query) * ("month" in numbered), enumerate(MONTHS, 1)):
+        query = query.replace(date, re.sub(rf"(?i)^{month[:3]}[a-z]*", f"{number} month,", date))
     for word in SCALES:
         if word[:4] in headings:  # the cells count in millions already
             query = re.sub(rf"(?i)\b(?:(?<!half )(a) )?{word}\b", lambda said: "1" if said[1] else "", query)

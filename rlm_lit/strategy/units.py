@@ -15,15 +15,22 @@ from .cues import words_around
 from .gbnf import any_of, condition
 
 # %% ../../nbs/api/strategy/units.ipynb #9b720c30
-def converted_condition(units: Mapping[Any, Unit | None], signs: list[str], number: str, query: str) -> str:
+def converted_condition(
+    units: Mapping[Any, Unit | None],
+    signs: list[str],
+    number: str,
+    query: str,
+    numbers: Mapping[Any, Any] | None = None,
+) -> str:
     "A rule that compares one of the names in `units` with `number`, if `query` gives it a unit that suits any."
     query = re.sub(r"(?<=\d)(?= (?:and|to|or) [\d.,]+ ?([^\W\d]+))", r" \1", query)  # "2 to 3 kg" starts at 2 kg
     asked = unit_named(words_around(number, query)[1])
-    return any_of(
-        condition([name], signs, f"{float(number) * asked[1] / own[1]:.12g}")
-        for name, own in units.items()
-        if asked and own and own[0] == asked[0]
-    )
+    sizes = {
+        name: float(number) * asked[1] / own[1] for name, own in units.items() if asked and own and own[0] == asked[0]
+    }
+    # Of several lengths, it means one whose `numbers` lie on both sides of it.
+    within = [name for name, size in sizes.items() if numbers and numbers[name].min() <= size <= numbers[name].max()]
+    return any_of(condition([name], signs, f"{sizes[name]:.12g}") for name in within or sizes)
 
 # %% ../../nbs/api/strategy/units.ipynb #8a489789
 def converted_names(units: Mapping[str, Unit | None], query: str) -> dict[str, str]:
