@@ -259,6 +259,7 @@ def test_a_table_may_have_codes_and_abbreviations_for_the_words_of_a_question(qu
     ("query", "wrong"),
     [
         ("how many vans are there?", 'where=[("use", "=", "frt")]'),
+        ("how many different values of use, leaving out blanks?", 'where=[("use", "=", "frt")], count_by="use"'),
         ("which year had the nippiest van?", 'where=[("use", "=", "frt")], highest="spd", show="year"'),
         ("which year did the most vans go?", 'count_by="year", show="year"'),
         ("what speed do four-wheel drives average?", 'where=[("drv", "=", 4)], average="drv"'),

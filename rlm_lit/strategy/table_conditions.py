@@ -176,7 +176,8 @@ def on_other_words(columns: Columns, links: Links) -> Condition:
     "A condition for the words of a question that name no cell."
     has_paths = any(texts.str.match(r"/\S*$|https?://").mean() > 0.5 for texts in columns.texts.values())
     known = [*map(str, [*columns.cells, *columns.converted.values()]), *asked_noun(links.rest)[:1] * (not has_paths)]
-    is_open = has_paths or (asked_for(links.rest, "count", "percent") and not asks_for("ranking", links.rest))
+    is_plain_count = asked_for(links.rest, "count", "percent") and not asked_for(links.rest, "ranking", "different")
+    is_open = has_paths or (is_plain_count and not asks_for("no blanks", links.rest))
     stems = unexplained(links.rest, known) * bool(is_open)
     names = [name for name in columns.things if name not in columns.ordered or name in columns.codes] * bool(stems)
     pairs = (
