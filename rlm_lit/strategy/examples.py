@@ -342,7 +342,7 @@ _TABLE = [
     ),
     _find(
         "How many kilos did Low Mill buy?", "", '"Low Mill" in "Town"', 'having=["Low Mill"], total="Weight"',
-        "2 rows:\nWeight: 25 kg | Date: 4 May\nWeight: 40 kg | Date: 6 May\nTotal of Weight: 65 kg", "65",
+        "2 rows:\n25 kg\n40 kg\nTotal of Weight: 65 kg", "65",
     ),
     _find(
         "When was the delivery to Ashby?", "", '"Ashby" in "Town"', 'having=["Ashby"], show="Date"',
