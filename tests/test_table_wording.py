@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 from support import cell
-from test_valid_moves import allows, assert_only_the_right_call_is_allowed, call
+from test_valid_moves import allows, assert_call_is_allowed_and_prints, assert_only_the_right_call_is_allowed, call
 
 from rlm_lit import RLM, InputError, Limits
 from rlm_lit.helpers.tables import find_rows
@@ -57,8 +57,7 @@ CREWS = pd.DataFrame(
     ],
 )
 def test_the_allowed_call_finds_the_answer(query, right, printed):
-    assert allows(CREWS, query, call("find_rows", right))
-    assert printed in repr(eval(f"find_rows(CREWS, {right})"))
+    assert_call_is_allowed_and_prints(CREWS, query, right, printed)
 
 
 @pytest.mark.parametrize("query", ["how many were released?", "which barge is oldest?", "who has this feature?"])
@@ -251,8 +250,7 @@ TRADE = pd.DataFrame(
     ],
 )
 def test_a_table_may_have_codes_and_abbreviations_for_the_words_of_a_question(query, right, printed):
-    assert allows(TRADE, query, call("find_rows", right))
-    assert printed in repr(eval(f"find_rows(TRADE, {right})"))
+    assert_call_is_allowed_and_prints(TRADE, query, right, printed)
 
 
 @pytest.mark.parametrize(

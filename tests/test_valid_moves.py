@@ -44,9 +44,14 @@ def call(helper, arguments):
     return f"```repl\nfound = {helper}(context, {arguments})\nprint(found)\n```"
 
 
+def assert_call_is_allowed_and_prints(table, query, arguments, printed):
+    assert allows(table, query, call("find_rows", arguments))
+    assert printed in repr(eval(f"find_rows(table, {arguments})"))
+
+
 def assert_only_the_right_call_is_allowed(table, query, right, wrong, printed):
-    assert [allows(table, query, call("find_rows", arguments)) for arguments in (right, wrong)] == [True, False]
-    assert printed in repr(eval(f"find_rows(table, {right})"))
+    assert_call_is_allowed_and_prints(table, query, right, printed)
+    assert not allows(table, query, call("find_rows", wrong))
 
 
 @pytest.mark.parametrize(

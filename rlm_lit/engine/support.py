@@ -68,7 +68,7 @@ def _is_one_group(answer: str, query: str, output: str) -> bool:
 
 
 def _is_of_another_type(answer: str, query: str, outputs: list[str]) -> bool:
-    "Is it words where a count was asked for, many things where one was, or the 0 of an empty result for a name?"
+    "Is it words or one group's count for a count, many things for one, or an empty result's 0 for what is no count?"
     is_for_several = re.search(r"(?i)\b(list|each|per|respectively|or|and)\b", query)
     is_a_list = answer.count(", ") > 1 and not is_for_several
     if re.match(r"(?i)how many\b", query):

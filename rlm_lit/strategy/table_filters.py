@@ -94,6 +94,7 @@ class Filters:
         if not self.is_any and (guess := on_other_words(columns, links)).rule:
             self.conditions.append(guess)
         self.tested = {name for one in self.conditions for name in one.columns if len(one.columns) < 3}
+        self.equal = [one.columns[0] for one in self.conditions if len(one.columns) == 1 and not one.is_comparison]
 
     def rules(self, is_first: bool) -> list[str]:
         "Rules for `having`, `without` and `where`."

@@ -183,9 +183,8 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
     groups = argument("count_by", one_name(kinds * asks_for("frequency", query)))
     amounts = [name for name in columns.amounts if name not in filters.tested]
     if middles := asked_for(query, "average", "median"):
-        fixed = [one.columns[0] for one in filters.conditions if len(one.columns) == 1 and not one.is_comparison]
         names = [name for name in columns.numbers if name in links.fields or name not in columns.times]
-        names = preferring({*names} - {*fixed}, names)
+        names = preferring({*names} - {*filters.equal}, names)
         average = argument(middles, one_name(preferring(links.fields, names)), needed=True)
         return f"{groups * asks_for('each', query)} {average}"
     named = [name for name in amounts if name in links.fields]

@@ -74,9 +74,8 @@ _PLACES = r"(?i)venue|location|site|city|town\b|stadium|arena|island|state|regio
 def _shown(columns: Columns, links: Links, filters: Filters, has_step: bool) -> list[Any]:
     query = links.rest
     given = [name for name, value in links.values if name and (value in links.whole or has_step)]
-    equal = [one.columns[0] for one in filters.conditions if len(one.columns) == 1 and not one.is_comparison]
     if asks_for("choice", query) and (
-        options := [name for names in (given, equal) for name in names if names.count(name) > 1]
+        options := [name for names in (given, filters.equal) for name in names if names.count(name) > 1]
     ):
         return options
     if named := asked_columns(columns, query):
@@ -89,7 +88,7 @@ def _shown(columns: Columns, links: Links, filters: Filters, has_step: bool) -> 
     if asks_for("yes or no", query):
         return preferring(spelt, columns.cells)
     named = [(name, value) for name, value in links.values if value in links.whole and value not in filters.excluded]
-    known = [*dict(named), *equal]
+    known = [*dict(named), *filters.equal]
     telling = [name for name in columns.cells if name not in known and (name in spelt or name not in columns.labels)]
     return preferring(suited, telling or [*columns.cells])
 
