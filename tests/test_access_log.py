@@ -104,7 +104,7 @@ def test_a_colour_code_is_no_part_of_an_address():
 
 
 def test_other_text_is_refused_and_is_offered_no_table():
-    other = "2019-05-03 09:15 INFO started\n" * 6
+    other = "2019-05-03 rye sold\n" * 6
     assert find_rows not in load_material(other).helpers
     with pytest.raises(InputError, match="Common or Combined"):
         find_rows(other)

@@ -9,7 +9,7 @@ __all__ = ['bare_calls', 'omission']
 import re
 from collections.abc import Sequence
 
-from ..helpers.mentions import stems_of, words_of
+from ..helpers.mentions import heading_stems, stems_of, words_of
 from ..material.links import Links, quoted
 from ..strategy.cues import asked_for, asked_noun, asks_for, is_english, numbers_in, options_in, unexplained
 
@@ -77,7 +77,7 @@ def _fields_unseen(query: str, links: Links, code: str, printed: str) -> list[st
     else:  # a join through what is asked for does not show it
         used -= noun - {*stems_of(f"{code.partition('via=')[0]} {shown}")}
     said = {*unexplained(re.sub(r"(?i)\ball (of )?(the )?\w+", "", query), [])}
-    stems = {name: {*stems_of(re.sub(r"\(.*\)", "", name))} for name in links.fields}
+    stems = {name: {*heading_stems(name)} for name in links.fields}
     return [name for name, own in stems.items() if own <= {*stems_of(query)} and own & said and not own & used]
 
 

@@ -17,7 +17,7 @@ from .dates import with_date_parts
 from .listing import Listing, scaled
 from .numbers import as_numbers, holds_dates, sortable
 from .units import with_units
-from ..readers.access_log import access_log_table
+from ..readers.event_log import log_table
 from ..utils.strings import counted, shorten
 
 # %% ../../nbs/api/helpers/tables.ipynb #aed28917
@@ -52,7 +52,7 @@ def _text(value: object) -> str:
 
 # %% ../../nbs/api/helpers/tables.ipynb #61ba6615
 def find_rows(
-    table: Any,  # A DataFrame, or the text of a web server's log
+    table: Any,  # A DataFrame, or the text of a log
     where: Sequence[tuple[str, str, Any]] = (),  # Conditions such as ("Town", "=", "Northby") or ("Weight", "<", 30)
     *,
     having: Sequence[str] | str = (),  # Values that the rows have in any column. Those of one column mean any of them
@@ -71,7 +71,7 @@ def find_rows(
     show: str | None = None,  # The column that you want to read
 ) -> Rows:
     "Filter, rank, count or sum the rows of a DataFrame. Numbers may have units. The result has .answer."
-    table = access_log_table(table) if isinstance(table, str) else table
+    table = log_table(table) if isinstance(table, str) else table
     if not hasattr(table, "columns"):
         raise InputError(f"find_rows takes a DataFrame first, and was given a {type(table).__name__}.")
     if not isinstance(rank, int) or rank < 1:

@@ -9,19 +9,21 @@ __all__ = ['Links', 'quoted', 'link_lines', 'heading_pairs', 'graph_of_instances
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, reduce
 from itertools import pairwise
 from typing import Any
 
 from ..helpers import meaning
-from ..helpers.mentions import PARTICLES, STOP_WORDS, Names, stems_of, without_words, words_of
+from ..helpers.conditions import rows_having
+from ..helpers.mentions import PARTICLES, STOP_WORDS, Names, heading_stems, stems_of, without_words, words_of
 from ..helpers.tables import find_rows
 from ..helpers.tally import field_summary, fields_of, tally
 from .core import Material
+from .log_phrases import phrases_meant
 from .overviews import first_lines
 from .table_values import Value, respelt, values_named
-from ..readers.access_log import access_log_table, is_access_log
+from ..readers.event_log import EVENT, MESSAGE, log_table
 from ..readers.plain_text import pieces_of
 
 # %% ../../nbs/api/material/links.ipynb #7a353fcc
@@ -34,6 +36,7 @@ class Links:
     values: Sequence[tuple[str, str]] = field(default=())  # Each with its column, or with where it stands in a graph
     whole: Sequence[str] = ()  # Those of the values that the question spells in full
     rest: str = ""  # The question, in a table without the words of its values
+    phrases: Sequence[str] = ()  # In an event log, the words of its messages that the question may mean
 
 
 def quoted(name: object) -> str:
@@ -49,7 +52,7 @@ def link_lines(**found: str) -> list[str]:
 def _fields_named(query: str, names: Sequence[str], taken: Iterable[str] = ()) -> list[str]:
     "The names that share a word with `query`, the fullest matches first, then those that its other words mean."
     asked, spent = set(stems_of(query)), {stem for text in taken for stem in stems_of(text)}
-    stems = {name: set(stems_of(re.sub(r"\(.*\)", "", name))) for name in names}
+    stems = {name: set(heading_stems(name)) for name in names}
     shares = {name: len(own & asked - spent) / len(own) for name, own in stems.items() if own & asked - spent}
     whole = {stem for name in shares if shares[name] == 1 for stem in stems[name]}
     found = [
@@ -63,10 +66,24 @@ def _fields_named(query: str, names: Sequence[str], taken: Iterable[str] = ()) -
     remarks = {name: {stem for stem in stems_of(name) if stem.isalpha() and stem[2:]} - stems[name] for name in names}
     found += [name for name, own in remarks.items() if own & asked - spent][:3]
     spent |= {stem for name in found for stem in remarks[name]}
-    spelt = [" ".join(words_of(name)).lower() for name in names]
     for word in [word for word in words_of(query) if word.isalpha() and not spent & set(stems_of(word))][:8]:
-        found += [names[at] for at in meaning.nearest(word.lower(), spelt, least=0.55, most=1) or ()]
+        found += _run_together(word, names) or _field_meant(word, names)
     return [*dict.fromkeys(found)]
+
+
+def _run_together(word: str, names: Sequence[str]) -> list[str]:
+    "The names that are several words with no gap, such as 'meanrainfall', and hold `word`."
+    stem = stems_of(word)[0]
+    pattern = rf"[a-z]{{3,}}{stem}[a-z]*|{stem}[a-z]{{5,}}"
+    return [name for name in names if stem[4:] and re.fullmatch(pattern, name)][:3]
+
+
+def _field_meant(word: str, names: Sequence[str]) -> list[str]:
+    "The name nearest in meaning. Of 'Cost of hay' and 'Total cost', a word for a cost means the total."
+    spelt = [" ".join(words_of(name)).lower() for name in names]
+    near = [names[at] for at in meaning.nearest(word.lower(), spelt, least=0.55, most=1) or ()]
+    totals = [name for name in names for one in near if {"total"} == {*stems_of(name)} - {*stems_of(one)}]
+    return [name for name in totals if len(stems_of(name)) > 1][:1] or near
 
 # %% ../../nbs/api/material/links.ipynb #6e4b770e
 def _values_meant(query: str, categories: Mapping[str, Sequence[str]], taken: Iterable[str]) -> list[tuple[str, str]]:
@@ -75,12 +92,20 @@ def _values_meant(query: str, categories: Mapping[str, Sequence[str]], taken: It
         (name, value)
         for name, values in categories.items()
         for value in values
-        if value.isalpha() and value[2:] and value.lower() not in STOP_WORDS
+        if value.isalpha() and value[2:] and value.lower() not in STOP_WORDS and not {*stems_of(value)} <= spent
     ]
     words = [word.lower() for word in words_of(query) if word.isalpha() and not spent & set(stems_of(word))]
     words = [word for word in words if word not in PARTICLES]
     texts = [value.lower() for _, value in pairs]
-    return [pairs[at] for word in words[:8] for at in meaning.nearest(word, texts, least=0.56, most=1) or ()]
+    found = []
+    for word in words[:8]:
+        ranked = sorted(zip(meaning.scores_of(word, texts) or (), pairs, strict=False), key=lambda one: -one[0])
+        for best, (name, value) in ranked[:1]:
+            rival = max((score for score, pair in ranked[1:] if pair[0] == name), default=0)
+            # "Person" is near both sexes, and a verb is near many a value that it does not ask for.
+            is_clear = best >= 0.7 or (best >= 0.56 and best - rival > 0.08 and not word.endswith("ed"))
+            found += [(name, value)] * is_clear
+    return found
 
 # %% ../../nbs/api/material/links.ipynb #3654b08b
 def heading_pairs(names: Iterable[object], query: str) -> list[tuple[str, str]]:
@@ -89,13 +114,19 @@ def heading_pairs(names: Iterable[object], query: str) -> list[tuple[str, str]]:
     return [pair for name in names for pair in pairwise(re.findall(r"\w+", str(name).lower())) if pair in said]
 
 
+_FORM = r"(?i)(?<=\?)\s*(\(?(YYYY|HH)[^?]*|just the( \w+){1,2}|\w*name only"
+_FORM += r"|[^?]* (is fine|will do)|(full|first.*) name)\W*$"
+
+
 def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
+    # A remark such as "Just the surname." may name a column, but it chooses no rows.
+    query, form = (query[: found.start()], found[0]) if (found := re.search(_FORM, query)) else (query, "")
     columns = {str(name): column for name, column in table.items() if isinstance(name, str)}
     cells = {
         name: one.head(200_000).dropna().astype(str).unique() for name, one in columns.items() if one.dtype.kind == "O"
     }
     categories = {name: own for name, own in cells.items() if 1 < len(own) < 7 and len(table) > 2 * len(own)}
-    named, meant, query = list[Value](), list[str](), respelt(table, query)
+    named, meant = list[Value](), list[str]()
     pairs = heading_pairs(columns, query)
     for value in values_named(table, query):
         # A word that is in every cell of a column names that column, and no row.
@@ -116,13 +147,34 @@ def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
     ]
     spent = [one for one in named if not (one.words.isdigit() or {*stems_of(one.words)} <= headings)]
     rest = reduce(lambda text, one: without_words(text, one.words, one.text), spent, query)
+    rest = re.sub(r"_-\w+ed\b", "_", rest)  # all of "oak-framed" is spent
     unused = {name: [*own] for name, own in categories.items() if name not in dict(values)}
     values += dict.fromkeys(_values_meant(rest, unused, columns))
-    fields = _fields_named(re.sub(r"(?i)\b(total )?(number|amount) of( times)?|\bmany times", "", rest), [*columns])
+    of_no_column = r"(?i)\b(total )?(number|amount) of( times)?|\bmany times"
+    fields = _fields_named(re.sub(of_no_column, "", rest + form), [*columns])
     fields = [*dict.fromkeys([*fields, *meant])]
     samples = [quoted(name) + ("" if has_all_columns else f" (such as {_sample(columns[name])})") for name in fields]
-    found = ", ".join(f"{quoted(value)} in {quoted(name) if name else 'no cell'}" for name, value in values)
-    return Links(link_lines(Columns=", ".join(samples), Values=found), fields, values, whole, rest)
+    placed = ", ".join(f"{quoted(value)} in {quoted(name) if name else 'no cell'}" for name, value in values)
+    return Links(link_lines(Columns=", ".join(samples), Values=placed), fields, values, whole, rest)
+
+
+def _event_links(table: Any, query: str) -> Links:
+    "The links to the columns of an event log, and the phrases of its messages for the words that are left."
+    links = _table_links(table.drop(columns=[MESSAGE, EVENT]), query, has_all_columns=True)
+    in_columns = rf"\b({'|'.join(map(re.escape, table.columns))})=\S+"
+    messages = table[MESSAGE][rows_having(table, links.whole, [])].str.replace(in_columns, "=", regex=True)
+    of_any_log = (
+        r"(?i)\b(\w{3,}est|often|common|times|lines?|entr(y|ies)|logs?|here|different|average|round\w*|decimals?)\b"
+    )
+    headings = {stem for name in links.fields for stem in stems_of(name)}
+    words = [word for word in words_of(re.sub(of_any_log, "", links.rest)) if word.isalpha()]
+    words = [word for word in words if word.lower() not in STOP_WORDS and stems_of(word)[0] not in headings]
+    # A model uses whatever filter it is offered, so a loose match is offered only if nothing else is to go by.
+    is_placed = links.values or re.search(r"(?i)\b(\w{3,}est|than|average|different)\b", query)
+    phrases = phrases_meant(messages, " ".join(words), least=0.6 if is_placed else 0.25) if words else []
+    kinds = [EVENT] * bool(re.search(r"(?i)\b(which|what|common\w*|frequent) (message|event|error|warn)", query))
+    lines = link_lines(Phrases=" or ".join(f"{quoted(phrase)} in {quoted(MESSAGE)}" for phrase in phrases))
+    return replace(links, lines=[*links.lines, *lines], fields=[*links.fields, *kinds], phrases=phrases)
 
 
 def _sample(column: Any) -> str:
@@ -206,9 +258,9 @@ def _ontology(material: Material) -> Any:
 
 @lru_cache(2)
 def table_of(material: Material) -> Any:
-    "The material as a DataFrame, if it is a table or a web server's log."
-    if material.kind == "text" and find_rows in material.helpers and is_access_log(_first_lines(material)):
-        return access_log_table("".join(pieces_of(material.value)))
+    "The material as a DataFrame, if it is a table or a log that is read as one."
+    if material.kind == "text" and find_rows in material.helpers:
+        return log_table("".join(pieces_of(material.value)))
     return material.value if material.kind == "table" and hasattr(material.value, "columns") else None
 
 
@@ -236,6 +288,9 @@ def links_of(material: Material, query: str) -> Links:
         summary = field_summary("".join(pieces_of(material.value)))
         return Links(["Its fields, with the number of lines that have each value:", *summary] * bool(summary))
     if (table := table_of(material)) is not None:
+        query = respelt(table, query)
+        if material.kind == "text" and EVENT in table.columns:
+            return _event_links(table, query)
         return _table_links(table, query, has_all_columns=material.shape.count("\n") >= len(table.columns))
     if (graph := graph_of_instances(material)) is not None:
         return _graph_links(graph, query)

@@ -23,8 +23,9 @@ from ..helpers.text import chunks, search
 from . import overviews
 from .core import Helpers, Material
 from .fingerprint import json_sha256, measure, object_sha256
-from ..readers.access_log import access_log_table, is_access_log
+from ..readers.access_log import is_access_log
 from ..readers.documents import Documents
+from ..readers.event_log import is_event_log, log_table
 from ..readers.folder import PACKED_TABLE_SUFFIXES, find_files, read_files
 from ..readers.json import JSON_SUFFIXES, read_json
 from ..readers.markup import MARKUP_READERS
@@ -78,7 +79,7 @@ def _read_paths(paths: list[Path], source: str) -> object:
 # %% ../../nbs/api/material/load.ipynb #f545db7c
 _FOR_TABLES, _FOR_LINES = (find_rows, as_numbers, estimate_count), (search, tally, classify, chunks, estimate_count)
 
-_LONGEST_ACCESS_LOG = 20_000_000  # characters, of one that is read as a table
+_LONGEST_LOG = 20_000_000  # characters, of one that is read as a table
 
 
 def _text_material(text: str | TextFile, room: int) -> Material:
@@ -94,10 +95,11 @@ def _text_material(text: str | TextFile, room: int) -> Material:
     if isinstance(text, TextFile):
         text = replace(text, length=length)
     head = next(pieces_of(text), "")
-    if length <= _LONGEST_ACCESS_LOG and is_access_log(overviews.first_lines(head)):
-        shape = overviews.access_log_shape(access_log_table("".join(pieces_of(text))), head, room)
+    first = overviews.first_lines(head)
+    if length <= _LONGEST_LOG and (is_access_log(first) or is_event_log(first)):
+        shape = overviews.log_shape(log_table("".join(pieces_of(text))), head, room)
         return Material(text, "text", length, sha256, None, shape, (find_rows, *_FOR_LINES), (classify, estimate_count))
-    advanced = (estimate_count,) if are_records(overviews.first_lines(head)) else (tally, classify, estimate_count)
+    advanced = (estimate_count,) if are_records(first) else (tally, classify, estimate_count)
     return Material(
         text, "text", length, sha256, None, overviews.text_shape(head, length, lines, room), _FOR_LINES, advanced
     )

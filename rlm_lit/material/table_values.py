@@ -97,7 +97,7 @@ def _is_ordinary(part: Mention, query: str) -> bool:
 def _is_telling(part: Mention, table: Any, query: str) -> bool:
     "Is a part of some cells a value in itself, and not a stray word of a title or a remark?"
     stems, word = stems_of(part.words), re.escape(part.words.casefold().removesuffix("s"))
-    if len(stems) > 2 or (len(stems) == 2 and stems[1].isdigit()):
+    if len(stems) > 2 or (len(stems) == 2 and (stems[1].isdigit() or part.words.istitle())):
         return True
     pattern = re.compile(rf"(?i)(?<![^\W\d_]){word}s?\b")
     found = [match[0] for name in part.names for match in pattern.finditer(without_accents(name))]
@@ -117,6 +117,18 @@ def _in_path(part: Mention) -> bool:
     return bool(re.search(r"^/\w" if part.is_whole else r"^/\w|://\w", part.names[0].split()[0]))
 
 
+def _is_chance(one: Mention, table: Any, query: str) -> bool:
+    "Among thousands of titles, almost any small word is one or is in one. It then names too few rows to rank."
+    if " " in one.words or not one.words.islower() or one.names[0].islower() or _in_path(one):
+        return False
+    is_summary = re.search(r"(?i)\b(\w{3,}est|most|least|average)\b", query) and not re.search(r" (or|than) ", query)
+    is_shared = (
+        len(one.names) > 1 and not one.is_whole and query[0].isupper()
+    )  # who writes capitals would give a name one
+    is_rare = table.isin(one.names).any(axis=1).sum() <= len(table) / (20 if is_shared and len(table) > 200 else 200)
+    return bool(is_rare and (is_summary or (is_shared and _is_ordinary(one, query))))
+
+
 def _is_value(one: Mention, table: Any, query: str) -> bool:
     number = r"\W".join(one.words.split())
     is_compared = re.search(rf"(?i)\b(than|over|under|above|below|past|least|most) \W?{number}", query)
@@ -127,7 +139,7 @@ def _is_value(one: Mention, table: Any, query: str) -> bool:
     if is_count or is_amount or is_file_type or (one.words[0].isdigit() and (is_compared or f"{one.words}'s" in query)):
         return False
     is_opposite = re.match(r"(?i)no[tn]?\b.", one.name) and not re.search(r"(?i)\bno[tn]?\b|n['’]t", query)
-    if is_opposite or (one.name.lower() in STOP_WORDS and one.name not in query):
+    if is_opposite or _is_chance(one, table, query) or (one.name.lower() in STOP_WORDS and one.name not in query):
         return False
     # "Released" has the stems of the title "Release Me", and is no mention of it.
     is_loose = " " not in one.words and one.words.islower() and table.isin(one.names).any(axis=1).sum() < 2
@@ -169,6 +181,20 @@ def _other_spellings(table: Any, query: str) -> Iterator[Value]:
                 yield Value(found[0], start, (name,))
 
 # %% ../../nbs/api/material/table_values.ipynb #d19fc8f8
+def _shortened(table: Any, query: str) -> Iterator[Value]:
+    "A name that a column of codes gives in a few capitals, as OH is for Ohio."
+    names = re.findall(r"(?<=[\w,] )[A-Z][a-z]{3,}(?: [A-Z][a-z]+)?", query)
+    for name, column in _texts(table).items() if names else ():
+        codes = [*column.dropna().astype(str).unique()]
+        if 1 < len(codes) <= 300 and all(re.fullmatch("[A-Z]{2,4}", code) for code in codes):
+            for words in names:
+                initials = "".join(re.findall("[A-Z]", words))
+                found = [code for code in codes if words.upper().startswith(code) or code == initials]
+                found = found or [code for code in codes if re.match(".*".join(code), words.upper())]
+                found = [code for code in found if code[-1] == words[-1].upper()] or found
+                yield from (Value(words, code, (name,), is_sure=False) for code in found * (len(found) == 1))
+
+
 def _abbreviates(heading: str, word: str) -> bool:
     "Is it the start of `word`, as 'pop' is of 'population', or its consonants, as 'pts' is of 'points'?"
     is_start = word.startswith(heading) and len(word) > len(heading) + 3
@@ -201,7 +227,7 @@ def values_named(table: Any, query: str) -> list[Value]:
     "The values of `table` that `query` names, in its order. A word serves only once."
     table, found = table.head(200_000).loc[:, ~table.columns.duplicated()], dict[str, Value]()
     rest = re.sub(r"(?i)\b(the|this) (table|chart|list|log|data)( file)?\b", "it", query)
-    for finder in (_literals, _codes, _mentions, _other_spellings):
+    for finder in (_literals, _codes, _mentions, _other_spellings, _shortened):
         for value in [*finder(table, rest)]:
             if value.columns or finder is _literals:
                 found.setdefault(value.text, value)

@@ -22,11 +22,11 @@ _CUES = {
     r"|best|worst|max\w*|minim\w+|top \w+ by|than any\w*",
     "comparison": r"(more|less|fewer|\w{3,}er)(?=.* or )|(first|last) in|top|larger|smaller|higher|lower",
     "frequency": r"(?<!at )(most|least)|fewest|(?<!how )often|common\w*|frequent\w*|popular|twice"
-    r"|busiest|quietest|different|distinct|unique|separate|each|per|every|than any\w*",
+    r"|busiest|quietest|different|distinct|unique|separate|(each|per|every)(?= \w)|than any\w*",
     "often": r"often|common\w*|frequent\w*|popular|busiest|quietest|(most|least|fewest) times|than any\w*"
     r"|(most|least)(?=\W*$|[?.!])|most of the time",
     "quantity": r"more|less|fewer|top",
-    "each": r"each|per|every",
+    "each": r"(each|per|every)(?= \w)",
     "total": r"(total|sum|combined|altogether|overall|add(ing|ed) up|(put|taken|all) together|all told"
     r"|(in all|comes? to)(?! (?!in\b)\w))"
     r"(?! (number|amount) of| of how many)",
@@ -53,7 +53,7 @@ _CUES = {
     r"|(rank|peak|chart)(s|ed) (the )?(high|low|best|worst)\w*",
     "listed": r"list\w*|chart|table|rows?|top|bottom|above|below|under",
     "same": r"same|equal(?! to (?!that|those))|tied?|as (many|much) \w+ as",
-    "than": r"than(?<!other than)(?! \W?\d| any)|outnumber\w*",
+    "than": r"than(?<!other than)(?<!rather than)(?! \W?\d| any)|outnumber\w*",
     "choice": rf"or(?! ({_COMPARED}|over|under|better|worse)\b)",
     "difference": r"differences?|how (many|much) (\w+ )?(more|less|fewer)(?! than \W?\d)|how much \w{3,}er"
     r"|how many \w+ (heavi|light|long|short|tall|high|low|bigg|small|larg|old|young|fast|slow)er(?! than \W?\d)"
@@ -66,6 +66,8 @@ _CUES = {
     r"|(property|field|class|term|word|(proper|technical) name|(kind|type|sort) of \w+)( that| which| would)?"
     r" (for|says?|gives?|tells?|holds|records|means|is for|is about|is used (for|to)|describes|links|connects|relates)"
     r"|(how|where) (do|can|should|would) I|(do|should|would) I use|where do(es)? .* go|do(es)? (you|they|it) call)",
+    "parent": r"(broader|wider|more general) (\w+ )?(category|group|class|term|kind|type)"
+    r"|(fall|come|sit)s? (\w+ )?under",
     "name": r"^who(?! (is|was|are|were) (?!the\b))|name|called"
     r"|^(what|which) (?!is|was|are|were|do|did|happen|of)\w+(?<!s)",
     "several": r"and what|names|all|both|list|why|explain|describe|are|were",
@@ -135,7 +137,7 @@ def part_described(name: str, query: str) -> str:
 
 def asks_kinds_of(name: str, query: str) -> bool:
     "Does `query` ask for the kinds of what is called `name`?"
-    found, stems = re.search(r"(?i)\b(?:kinds|types|sorts) of (.+)", query), stems_of(name)
+    found, stems = re.search(r"(?i)\b(?:kinds|types|sorts|other (?:kind|type|sort)) of (.+)", query), stems_of(name)
     return bool(found and stems and stems_of(found[1])[: len(stems)] == stems)
 
 
@@ -187,10 +189,10 @@ _NUMBER = (
 )
 _SIGNS = {
     "<=": r"(at most|up to|no more than|top|<=),? \W?#|not exceed[^\d]*#"
-    r"|#\S* (\w+ ){0,2}(or (less|fewer|under|below|earlier|lower|smaller|younger|better)|at most)"
+    r"|#\S* (\w+ ){0,2}(or (less|under|below|(few|earli|low|small|young|bett|light|short|cheap)er)|at most)"
     r"|(between \W?\d\S*( \w+)? and|from \W?\d\S*( \w+)? (to|through|until)) \W?#",
     ">=": r"(at least|since|no less than|>=),? \W?#"
-    r"|#\S* (\w+ ){0,2}(or (more|over|above|later|greater|higher|larger|longer|older)|at least)"
+    r"|#\S* (\w+ ){0,2}(or (more|over|above|up|\w+(?<!oth)er)|at least)"
     r"|between \W?#\S*( \w+)? and \W?\d|from \W?#\S*( \w+)? (to|through|until) \W?\d",
     "<": r"((less|fewer|lower|smaller|shorter|lighter|cheaper|earlier|younger)[\w ]* than|under|below|before|prior to"
     r"|<) ?(the (year|age of) )?\W?#",
@@ -230,6 +232,8 @@ def numbers_in(query: str) -> list[tuple[str, list[str]]]:
     found = []
     for match in re.finditer(_NUMBER, query):
         number, said = _in_digits(match), signs_of(query, *match.span())
+        if re.match(r"(?i) (decimal|significant|d\.?p\b)", query[match.end() :]):  # it says how to round
+            continue
         if not said and re.match(r"(?i)\d{3}0['’]?s\b", query[match.start() :]):  # a decade
             found += [(number, [">="]), (str(int(number) + 10), ["<"])]
         else:

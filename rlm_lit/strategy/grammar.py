@@ -48,6 +48,8 @@ def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
     classes = [label for kind, label in links.values if "property" not in kind]
     if parents := [label for label in classes if asks_kinds_of(label, query)]:
         return _calls(["subclasses"], one_name(parents))  # a search would list all that is named alike
+    if classes and asks_for("parent", query) and not asks_for("count", query):
+        return _calls(["describe_entity"], one_name(classes))
     if parts := [part for label in classes if (part := part_described(label, query))]:
         return _calls(["search_by_label"], one_name(parts[:1]))
     hierarchy = _calls(["subclasses", "superclasses", "instances"], one_name(classes))

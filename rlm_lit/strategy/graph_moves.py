@@ -7,10 +7,9 @@ __all__ = ['graph_moves']
 
 # %% ../../nbs/api/strategy/graph_moves.ipynb #5866a007
 import json
-import re
 from typing import Any
 
-from ..helpers.mentions import stems_of
+from ..helpers.mentions import heading_stems, stems_of
 from ..helpers.units import unit_of
 from ..material.links import Links
 from .cues import asked_for, asked_noun, asks_for, directions, is_excluded, numbers_in
@@ -22,7 +21,7 @@ def _kinds(schema: Any, links: Links, query: str, joins: list[str]) -> list[str]
     places = {place for place, _ in links.values}
     wanted = set(asked_noun(query))
     wanted -= {stem for own in map(stems_of, links.whole) if set(own) <= wanted for stem in own}
-    stems = {name: set(stems_of(re.sub(r"\(.*\)", "", name))) for name in schema.classes}
+    stems = {name: set(heading_stems(name)) for name in schema.classes}
     if named := [name for name, own in stems.items() if own and own <= wanted]:
         return [name for name in named if not any(stems[name] < stems[other] for other in named)]
     ends = {
@@ -47,7 +46,7 @@ def graph_moves(ont: Any, links: Links, query: str, is_first: bool) -> dict[str,
     schema, asked, ranks = schema_of(ont), set(stems_of(query)), asks_for("ranking", query)
     measures = [name for name, link in schema.properties.items() if schema.is_measure(link) or schema.amount_of(link)]
     of_classes = {stem for name in schema.classes for stem in stems_of(name)}
-    stems = {name: stems_of(re.sub(r"\(.*\)", "", name)) for name in links.fields if name in schema.properties}
+    stems = {name: heading_stems(name) for name in links.fields if name in schema.properties}
     named = [name for name, own in stems.items() if set(own) <= asked or set(own[-1:]) <= asked - of_classes]
     columns = [name for name in named if schema.samples.get(schema.properties[name]) or name in measures]
     joins = [name for name in named if name not in columns and not set(stems[name]) <= of_classes]

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any
 
 from ..helpers.dates import with_date_parts
-from ..helpers.mentions import stems_of
+from ..helpers.mentions import heading_stems, stems_of
 from ..helpers.numbers import as_numbers, holds_codes, holds_dates, is_blank, sortable
 from ..helpers.units import unit_of
 from ..material.links import Links
@@ -26,7 +26,8 @@ class Columns:
     def __init__(self, table: Any, links: Links) -> None:
         names: list[Any] = [name for name in table.columns if isinstance(name, str | int)]
         names = names if len(names) <= 60 else [*links.fields, *(name for name, _ in links.values if name), *names[:40]]
-        first = {name: table.loc[:, [name]].iloc[:5000, 0] for name in names}
+        self.step = len(table) // 5001 + 1  # a long table is sampled from end to end, since it may be sorted
+        first = {name: table.loc[:, [name]].iloc[:: self.step, 0] for name in names}
         # Of two columns with one heading, one may hold only what is left of a flag or an icon.
         first = {
             name: column
@@ -49,16 +50,16 @@ class Columns:
         self.labels = [
             name
             for name, numbers in self.numbers.items()
-            if _is_label(name, numbers) and name not in (*self.times, *self.clocks)
+            if _is_label(name, numbers, self.step) and name not in (*self.times, *self.clocks)
         ]
         others = {*self.times, *self.places, *self.codes, *self.clocks, *self.labels}
         self.amounts = [name for name in self.numbers if name not in others and not _are_compound(self.texts[name])]
         self.with_gaps = [name for name, cells in self.cells.items() if len(cells) < len(first[name])]
-        for name, cells in _date_parts(table.head(5000), self.dates, links.rest).items():
+        for name, cells in _date_parts(table.iloc[:: self.step], self.dates, links.rest).items():
             self.cells[name] = self.texts[name] = cells.dropna().astype(object)
         self.things = [name for name in self.cells if name not in self.amounts]  # What "which" may ask for
         self.repeating = [name for name, texts in self.texts.items() if texts.duplicated().any()]
-        distinct = (name for name, texts in self.texts.items() if texts.nunique() > 0.7 * min(len(table), 5000))
+        distinct = (name for name, texts in self.texts.items() if texts.nunique() > 0.7 * len(table) / self.step)
         self.subject = [name for name in distinct if name not in self.ordered][:1]  # What a row is about
         self.units = {name: unit_of(name, self.texts[name].head(200)) for name in self.numbers}
         self.converted = converted_names({name: self.units[name] for name in self.amounts}, links.rest)
@@ -68,7 +69,8 @@ class Columns:
         pattern = rf"(?<![\d.]){',?'.join(map(re.escape, number.lstrip('-')))}(?:\.0)?(?!\.?\d)"
         found = [name for name, texts in self.texts.items() if texts.str.contains(pattern).any()]
         exact = [name for name, numbers in self.numbers.items() if numbers.eq(float(number)).any()]
-        return [name for name in found if name in exact or (name in self.dates and len(number) == 4)] or found
+        found = [name for name in found if name in exact or (name in self.dates and len(number) == 4)] or found
+        return found or self.spanning(number) * (self.step > 1)
 
     def spanning(self, number: str) -> list[Any]:
         "The columns whose range takes in `number`."
@@ -101,6 +103,10 @@ _PLACE = r"(?i)\b(rank(ing)?|pos(ition)?|plac(e|ing)|peak|seed|standing|finish)\
 def _has_numbers(cells: Any) -> bool:
     texts = cells.head(200).astype(str)
     telling = texts[texts.str.len().gt(3) | texts.str.contains(r"\d")]
+    if len(telling) < len(texts) / 10:
+        return False  # a stray number among short codes
+    if len(texts) >= 50 and texts.str.extract(r"^[^(]*?([A-Z][a-z]{3,})")[0].nunique() > 25:
+        return False  # places or addresses that start with a number
     return bool(telling.str.contains(r"^\W{0,2}(?:[A-Z]\W+|T)?(?!\d+\.\d+\.)\d|^\D*(?:\(\d+\)|, \d+)$").mean() > 0.6)
 
 
@@ -110,11 +116,11 @@ def _is_clock(texts: Any) -> bool:
     return bool(is_named or texts.str.contains(r"(?i)\d ?[ap]\.?m\b").all())
 
 
-def _is_label(name: Any, numbers: Any) -> bool:
+def _is_label(name: Any, numbers: Any, step: int) -> bool:
     "Does the column number the rows, or name them by a number?"
-    is_named = re.search(r"(?i)(^|\s)(no\.?|#|id|code)$|^no\.?\sin\b|\snumber$", str(name))
+    is_named = re.search(r"(?i)(^|[\s_])(no\.?|#|id|code|status|port)$|^no\.?\sin\b|[\s_]number$", str(name))
     is_small = str(name).lower() in ("number", "n") and numbers.max() < 1000 and numbers.dropna().is_unique
-    return bool(is_named or is_small or numbers.diff().eq(1).mean() > 0.7)
+    return bool(is_named or is_small or numbers.diff().eq(step).mean() > 0.7)
 
 
 def _are_compound(texts: Any) -> bool:
@@ -141,7 +147,7 @@ def asked_columns(columns: Columns, query: str) -> list[Any]:
     "The columns that the question asks for by name."
     lead = r"(?i)\b(?:what|who|which)(?: is| was| are| were|'s) (?:the|their|its|his|her)(?: name of the)?"
     plain = re.sub(rf"{lead}(?: first| last| next| only| other| previous)?", "what", query)
-    stems = {name: stems_of(re.sub(r"\(.*\)", "", str(name))) for name in columns.cells}
+    stems = {name: heading_stems(name) for name in columns.cells}
     for noun in (asked_noun(query), asked_noun(plain)):
         whole = [name for name, own in stems.items() if own and {*own} <= {*noun}]
         ending = [name for name, own in stems.items() if {*noun} & {*own[-1:]}]

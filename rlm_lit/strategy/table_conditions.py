@@ -17,6 +17,7 @@ from ..helpers.dates import dates_in
 from ..helpers.mentions import stems_of
 from ..helpers.numbers import sortable
 from ..material.links import Links, quoted
+from ..readers.event_log import MESSAGE
 from rlm_lit.strategy.cues import (
     asked_for,
     asked_noun,
@@ -174,6 +175,9 @@ def _categories(texts: Any) -> list[str]:
 
 def on_other_words(columns: Columns, links: Links) -> Condition:
     "A condition for the words of a question that name no cell."
+    if links.phrases:
+        is_spelt = bool({*stems_of(links.phrases[0])} & {*stems_of(links.rest)})
+        return Condition(any_of(condition([MESSAGE], ["="], quoted(one)) for one in links.phrases), [], is_spelt)
     has_paths = any(texts.str.match(r"/\S*$|https?://").mean() > 0.5 for texts in columns.texts.values())
     known = [*map(str, [*columns.cells, *columns.converted.values()]), *asked_noun(links.rest)[:1] * (not has_paths)]
     is_plain_count = asked_for(links.rest, "count", "percent") and not asked_for(links.rest, "ranking", "different")
@@ -185,4 +189,6 @@ def on_other_words(columns: Columns, links: Links) -> Condition:
         for name in names
         for text in (_spellings(columns.texts[name], stems) if has_paths else _categories(columns.texts[name]))
     )
-    return Condition(any_of(condition([name], ["="], quoted(text)) for name, text in pairs), [], False)
+    flags = [name for name, numbers in columns.numbers.items() if stems and {*numbers} == {0, 1} and len(numbers) >= 50]
+    rules = [*(condition([name], ["="], quoted(text)) for name, text in pairs), condition(flags, ["="], "1")]
+    return Condition(any_of(rules), [], False)

@@ -91,8 +91,8 @@ class Filters:
             found.append(on_absence(columns, named, rest, is_alone))
         self.conditions = [one for one in found if one.rule]
         self.is_any = bool(values or self.conditions)
-        if not self.is_any and (guess := on_other_words(columns, links)).rule:
-            self.conditions.append(guess)
+        if (links.phrases or not self.is_any) and (guess := on_other_words(columns, links)).rule:
+            self.conditions.append(replace(guess, is_sure=guess.is_sure and not self.is_any))
         self.tested = {name for one in self.conditions for name in one.columns if len(one.columns) < 3}
         self.equal = [one.columns[0] for one in self.conditions if len(one.columns) == 1 and not one.is_comparison]
 

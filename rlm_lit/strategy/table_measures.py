@@ -11,7 +11,7 @@ from collections import Counter
 from itertools import combinations
 from typing import Any
 
-from ..helpers.mentions import stems_of
+from ..helpers.mentions import heading_stems, stems_of
 from ..material.links import Links, quoted
 from rlm_lit.strategy.cues import (
     asked_for,
@@ -28,13 +28,18 @@ from .table_columns import Columns, asked_columns, best_named, preferring
 from .table_filters import Filters
 
 # %% ../../nbs/api/strategy/table_measures.ipynb #1ffb5b2b
+def _is_duration(columns: Columns, name: Any) -> bool:
+    unit = columns.units.get(name)
+    return bool(re.search("time|duration|latency|elapsed", str(name).lower()) or (unit and unit[0] == "time"))
+
+
 def ends_of(columns: Columns, name: Any, query: str) -> list[str]:
     "The ends of the column `name` that `query` may want."
     is_time, is_place = name in columns.times, name in columns.places if columns.places else asks_for("place", query)
     if len(ages := asked_for(query, "early", "late")) == 1:
         return ["lowest" if is_time == (ages == ["early"]) else "highest"]
     if len(speeds := asked_for(query, "fast", "slow")) == 1:
-        return ["lowest" if ("time" in str(name).lower()) == (speeds == ["fast"]) else "highest"]
+        return ["lowest" if _is_duration(columns, name) == (speeds == ["fast"]) else "highest"]
     ends = directions(query)
     if is_place and len(places := asked_for(query, "best", "worst") or ends) == 1:
         return ["lowest" if places[0] in ("best", "highest") else "highest"]
@@ -63,21 +68,27 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
     if asks_for("choice", query):
         asked = [name for name, _ in links.values] or asked
     measures = [name for name in links.fields if name in columns.ordered and name not in (*asked, *tested)]
-    if asks_for("choice", query) or {*asked} & {*columns.amounts}:
+    ranked_by = words_after(r"most|least|\w{3,}est", query)
+    is_of_another = re.search(r"(?i)\b(of|on|for) the \w{3,}est\b", query)  # "the price of the heaviest"
+    if asks_for("choice", query) or ({*asked} & {*columns.amounts} and not is_of_another):
         measures = measures or [name for name in links.fields if name in columns.ordered]
-    measures = best_named(measures, words_after(r"most|least|\w{3,}est", query))
+    measures = best_named(measures, ranked_by)
     if suited := _of_dimension(columns, query):
         measures = [name for name in measures if name in suited or not columns.units.get(name)] or suited
     if measures and not asked and re.search(r"(?i)^(?!who).*\b(most (often|common|frequent)|commonest)", query):
         asked, measures = measures, []  # it asks for the commonest amount
     if asked_for(query, "fast", "slow"):
-        measures = measures or [name for name in columns.amounts if {*stems_of(str(name))} & {"time", "speed"}]
+        timed = [name for name in columns.amounts if _is_duration(columns, name) or "speed" in stems_of(str(name))]
+        measures = measures or timed
     if asked_for(query, "early", "late"):
         measures = measures or [
             name for name in columns.ordered if name in columns.times or "age" in stems_of(str(name))
         ]
     # The groups are the answer, so they are of the column that is asked for.
     kinds = asked or preferring(links.fields, [name for name in columns.repeating if name not in columns.amounts])
+    is_of_amount = unexplained(ranked_by, []) or _PEOPLE & {*stems_of(ranked_by)}
+    if len(columns.table) > 200 and is_of_amount and not asks_for("often", query):
+        kinds = [name for name in kinds if name not in columns.subject]  # a few rows only happen to share a name
     groups = argument("count_by", one_name(name for name in kinds if name in columns.repeating), needed=True)
     rising = exactly(', lowest="rows"') if "lowest" in directions(query) else ""
     in_names = f"the {' '.join(map(str, columns.cells))}"
@@ -133,14 +144,14 @@ _PEOPLE = {*stems_of("people fans spectators residents inhabitants")}
 
 def _summed(columns: Columns, query: str, amounts: list[Any], named: list[Any]) -> list[Any]:
     "The columns that 'how many' may ask for the total of. With none, it asks for a number of rows."
-    stems, noun = {name: {*stems_of(re.sub(r"\(.*\)", "", str(name)))} for name in columns.cells}, asked_noun(query)
+    stems, noun = {name: {*heading_stems(name)} for name in columns.cells}, asked_noun(query)
     if re.search(r"(?i)\btimes\b", query):
         return []
     if counted := [name for name in amounts if {*noun[:1]} & stems[name]]:
         return best_named(counted, query)
     if any(stems[name] and stems[name] <= {*noun} for name in columns.things):
         return []
-    of_people = [name for name in amounts if {*noun} & _PEOPLE and stems[name] & {"popul", "attend"}]
+    of_people = [name for name in amounts if {*noun} & _PEOPLE and re.search(r"(?i)\b(pop|attend)", str(name))]
     in_remarks = [name for name in named if {*stems_of(name)} & {*stems_of(query)} - {*noun}]
     spelt = [name for name in named if stems[name] & {*stems_of(query)} - {"number"}]
     return preferring(named, of_people) or spelt or [name for name in named if name not in in_remarks]
@@ -185,7 +196,8 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
     if middles := asked_for(query, "average", "median"):
         names = [name for name in columns.numbers if name in links.fields or name not in columns.times]
         names = preferring({*names} - {*filters.equal}, names)
-        average = argument(middles, one_name(preferring(links.fields, names)), needed=True)
+        named = [name for name in names if name in links.fields]
+        average = argument(middles, one_name(best_named(named, query) if named else names), needed=True)
         return f"{groups * asks_for('each', query)} {average}"
     named = [name for name in amounts if name in links.fields]
     if not (counts and is_english(query)) or asks_for("each", query):

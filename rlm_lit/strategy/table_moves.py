@@ -11,6 +11,7 @@ from typing import Any
 
 from ..helpers.mentions import stems_of
 from ..material.links import Links, quoted
+from ..readers.event_log import EVENT, MESSAGE, SOURCE
 from .cues import asked_for, asks_for, is_english, words_after
 from .gbnf import STRING, any_of, argument, exactly, one_name
 from .table_columns import Columns, asked_columns, best_named, preferring
@@ -81,10 +82,14 @@ def _shown(columns: Columns, links: Links, filters: Filters, has_step: bool) -> 
     if named := asked_columns(columns, query):
         return named
     suited = _suited(columns, query)
+    if EVENT in columns.cells and not re.search(r"(?i)\b(when|wh\w+ (date|day|time))\b", query):
+        return [name for name in (*links.fields, "User", SOURCE, MESSAGE) if name in columns.cells]
     spelt = [name for name in links.fields if {*stems_of(name)} & {*stems_of(query)}]
     if given and has_step and asked_for(query, "next", "previous", "same", "than"):
         spelt *= not asked_for(query, "same", "than")
         return preferring(suited, [*given, *spelt, *(suited if not {*given} & {*suited} else ())])
+    if columns.subject and not spelt and re.match(r"(?i)what('s| is| was) the \w{3,}est (?!number|amount)\w", query):
+        return columns.things  # "the heaviest sack" is a sack, and no weight
     if asks_for("yes or no", query):
         return preferring(spelt, columns.cells)
     named = [(name, value) for name, value in links.values if value in links.whole and value not in filters.excluded]

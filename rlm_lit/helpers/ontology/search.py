@@ -249,7 +249,11 @@ def resolve(ont: Ontology | Endpoint, name: Any) -> NamedNode:
     if node := term_by_id(ont, text) or (printed and term_by_id(ont, printed[1] or printed[2])):
         return node
     scores, deprecated = _ranking(ont, text), ont.names.deprecated
-    exact = {iri: (score[1], iri in deprecated) for iri, score in scores.items() if score[0] == Grade.EXACT}
+    exact = {
+        iri: (score[1], iri in deprecated, kind_of(ont, NamedNode(iri)) == "individual")
+        for iri, score in scores.items()
+        if score[0] == Grade.EXACT
+    }
     best = min(exact.values(), default=None)
     if len(tied := sorted(iri for iri in exact if exact[iri] == best)) == 1:
         return NamedNode(tied[0])

@@ -1,0 +1,103 @@
+"""A syslog or an application's log, read as a table."""
+
+import gzip
+
+import pytest
+from test_valid_moves import allows, call
+
+from rlm_lit import REPL
+from rlm_lit.helpers.tables import find_rows
+from rlm_lit.material import load_material
+from rlm_lit.readers.event_log import MESSAGE, SOURCE, log_table
+
+
+@pytest.mark.parametrize(
+    ("line", "day", "level", "source"),
+    [
+        ("May  3 09:15:02 mill sshd[71]: wheel stopped", "May 3", None, "sshd"),
+        ("2019-05-03T09:15:02.113+02:00 mill sshd[71]: wheel stopped", "2019-05-03", None, "sshd"),
+        (
+            "2019-05-03 09:15:02,113 ERROR [p-1] org.mill.Race - wheel stopped",
+            "2019-05-03",
+            "ERROR",
+            "org.mill.Race",
+        ),
+        ("2019-05-03 09:15:02,113 - mill.race - WARNING - wheel stopped", "2019-05-03", "WARNING", "mill.race"),
+        ("2019-05-03 09:15:02 | INFO     | wheel stopped", "2019-05-03", "INFO", None),
+        ("19/05/03 09:15:02 INFO mill.Race: wheel stopped", "19/05/03", "INFO", "mill.Race"),
+        ("[Fri May 03 09:15:02 2019] [notice] wheel stopped", "May 03 2019", "notice", None),
+        ("2019/05/03 09:15:02 [error] wheel stopped", "2019-05-03", "error", None),
+        ("2019-05-03 09:15:02 UTC [20] LOG:  wheel stopped", "2019-05-03", "LOG", None),
+        ("03-May-2019 09:15:02.113 SEVERE [main] wheel stopped", "03 May 2019", "SEVERE", None),
+        ("[WARN] 2019-05-03 09:15:02 wheel stopped", "2019-05-03", "WARN", None),
+    ],
+)
+def test_the_head_of_an_entry_is_split_into_columns(line, day, level, source):
+    row = log_table(f"{line}\n" * 3).iloc[0]
+    assert [row["Day"], row["Time"], row.get("Level"), row.get(SOURCE)] == [day, "09:15:02", level, source]
+    assert row[MESSAGE] == "wheel stopped"
+
+
+LOG = """-- Logs begin here --
+2019-05-03 09:15:02 INFO mill.Door - Accepted password for ada from 192.0.2.1
+2019-05-03 09:16:00 WARN mill.Door - Failed password for reed from 192.0.2.7
+2019-05-03 15:20:00 WARN mill.Door - Failed password for ada from 192.0.2.7
+2019-05-04 08:00:00 INFO mill.Scales - Weighed grain=rye duration_ms=80
+2019-05-04 08:05:00 INFO mill.Scales - Weighed grain=oats duration_ms=925
+2019-05-04 08:09:00 INFO mill.Scales - Weighed grain=rye duration_ms=12
+2019-05-04 17:40:11 ERROR mill.Race - Wheel 2 jammed
+Traceback (most recent call last):
+  File "race.py", line 9, in turn
+OverflowError: too much water
+2019-05-04 17:45:00 INFO mill.Door - Accepted password for ada from 192.0.2.3
+"""
+
+
+@pytest.mark.parametrize(
+    ("query", "arguments", "printed"),
+    [
+        ("How many errors are there?", 'having=["ERROR"]', "1 row"),
+        ("How many times did a password fail?", 'where=[("Message", "=", "failed password")]', "2 rows"),
+        ("How often was there an OverflowError?", 'where=[("Message", "=", "overflowerror")]', "1 row"),
+        (
+            "Which IP has the most failed passwords?",
+            'where=[("Message", "=", "failed password")], count_by="IP address", show="IP address"',
+            "192.0.2.7 | rows: 2",
+        ),
+        ("Which grain is the most common?", 'count_by="grain", show="grain"', "values:\ngrain: rye | rows: 2"),
+        ("Which grain was the slowest?", 'highest="duration_ms", show="grain"', "grain: oats"),
+        ("What is the average duration? Round to 2 decimals.", 'average="duration_ms"', ": 339"),
+        ("What time was ada's most recent entry?", 'having=["ada"], position="last", show="Time"', "17:45:00"),
+        ("Which day was the busiest? (YYYY-MM-DD)", 'count_by="Day", show="Day"', "values:\nDay: 2019-05-04 | rows: 5"),
+    ],
+)
+def test_the_allowed_call_gives_the_right_figure(query, arguments, printed):
+    assert allows(LOG, query, call("find_rows", arguments))
+    assert not allows(LOG, query, "```repl\nfound = find_rows(context)\nprint(found)\n```")
+    assert printed in repr(eval(f"find_rows(LOG, {arguments})"))
+
+
+def test_a_traceback_stays_with_its_entry_and_a_title_is_counted():
+    assert find_rows(LOG, having="ERROR", show=MESSAGE).answer[0].endswith("too much water")
+    assert "8 rows" in (printed := repr(find_rows(LOG))) and "1 line before the first entry" in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("mill.log", LOG.replace("\n", "\r\n").encode("utf-8-sig")),
+        ("mill.log", LOG.encode("utf-16")),
+        ("mill.log.gz", gzip.compress(f"\n{LOG.strip()}".encode())),
+    ],
+    ids=["Windows", "UTF-16", "gzip"],
+)
+def test_a_saved_event_log_is_the_same_table_in_the_worker(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with REPL(tmp_path / name) as repl:
+        assert repl.execute("print(find_rows(context, having='ERROR'))").stdout.strip() == repr(
+            find_rows(LOG, having="ERROR")
+        )
+
+
+def test_messages_between_people_are_no_event_log():
+    assert find_rows not in load_material("2019-05-03 09:15:02 ada: the sacks were damp again\n" * 9).helpers

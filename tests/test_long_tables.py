@@ -1,0 +1,56 @@
+"""Questions on long tables, whose titles hold every small word and whose headings and cells are shortened."""
+
+import pandas as pd
+import pytest
+from test_valid_moves import assert_call_is_allowed_and_prints
+
+from rlm_lit.material import load_material
+from rlm_lit.material.links import links_of
+
+ROWS = 6000
+BOOKS = pd.DataFrame(
+    {
+        "Title": [
+            "Made",
+            "In & Out",
+            "The Score",
+            "Money Talks",
+            "Easy Money",
+            *(f"Z{n}x" for n in range(ROWS - 5)),
+        ],
+        "Printed": [f"{1960 + n // 100}-03-01" for n in range(ROWS)],
+        "state": ["OH", "IN", "IL"] * (ROWS // 3),
+        "Binding_Code": [1, 2, 3] * (ROWS // 3),
+        "numpages": [100 + n % 7 for n in range(ROWS)],
+        "Price": [5 + n % 11 for n in range(ROWS)],
+        "signed": [(n % 4 == 0 and 1) or 0 for n in range(ROWS)],
+    }
+)
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["Which one made the most money?", "Which state put out the most?", "What is the average score?"],
+)
+def test_a_small_word_names_no_title_in_a_ranking_or_an_average(query):
+    assert not links_of(load_material(BOOKS), query).values
+
+
+@pytest.mark.parametrize(
+    ("query", "arguments", "printed"),
+    [
+        ("How many were printed in 2019?", 'where=[("Printed", "=", 2019)]', "100 rows"),
+        ("How many come from Indiana?", 'having=["IN"]', "2,000 rows"),
+        ("How many have a price of 14 or bigger?", 'where=[("Price", ">=", 14)]', "1,090 rows"),
+        ("How many have an autograph?", 'where=[("signed", "=", 1)]', "1,500 rows"),
+        ("What is the price of the thickest?", 'highest="numpages", show="Price"', "857 rows"),
+        ("what is the price of made?", 'having=["Made"], show="Price"', "Price: 5"),
+    ],
+)
+def test_the_allowed_call_finds_the_answer(query, arguments, printed):
+    assert_call_is_allowed_and_prints(BOOKS, query, arguments, printed)
+
+
+def test_a_word_is_found_in_a_heading_that_has_no_gaps():
+    table = pd.DataFrame({"town": ["Northby", "Ashby"], "meanrainfall": [3, 4], "meanwind": [5, 6]})
+    assert links_of(load_material(table), "Where is the rainfall highest?").fields == ["meanrainfall"]
