@@ -8,7 +8,7 @@ from test_valid_moves import allows, call
 from rlm_lit import REPL
 from rlm_lit.helpers.tables import find_rows
 from rlm_lit.material import load_material
-from rlm_lit.readers.event_log import MESSAGE, SOURCE, log_table
+from rlm_lit.readers.event_log import EVENT, MESSAGE, SOURCE, log_table
 
 
 @pytest.mark.parametrize(
@@ -57,11 +57,11 @@ OverflowError: too much water
     ("query", "arguments", "printed"),
     [
         ("How many errors are there?", 'having=["ERROR"]', "1 row"),
-        ("How many times did a password fail?", 'where=[("Message", "=", "failed password")]', "2 rows"),
-        ("How often was there an OverflowError?", 'where=[("Message", "=", "overflowerror")]', "1 row"),
+        ("How many times did a password fail?", 'where=[("Message", "=", "Failed password")]', "2 rows"),
+        ("How often did it overflow?", 'where=[("Message", "=", "OverflowError")]', "1 row"),
         (
             "Which IP has the most failed passwords?",
-            'where=[("Message", "=", "failed password")], count_by="IP address", show="IP address"',
+            'where=[("Message", "=", "Failed password")], count_by="IP address", show="IP address"',
             "192.0.2.7 | rows: 2",
         ),
         ("Which grain is the most common?", 'count_by="grain", show="grain"', "values:\ngrain: rye | rows: 2"),
@@ -94,9 +94,8 @@ def test_a_traceback_stays_with_its_entry_and_a_title_is_counted():
 def test_a_saved_event_log_is_the_same_table_in_the_worker(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with REPL(tmp_path / name) as repl:
-        assert repl.execute("print(find_rows(context, having='ERROR'))").stdout.strip() == repr(
-            find_rows(LOG, having="ERROR")
-        )
+        printed = repl.execute(f"print(find_rows(context, count_by={EVENT!r}))").stdout
+    assert printed.strip() == repr(find_rows(LOG, count_by=EVENT))
 
 
 def test_messages_between_people_are_no_event_log():

@@ -21,8 +21,8 @@ BOOKS = pd.DataFrame(
         "Printed": [f"{1960 + n // 100}-03-01" for n in range(ROWS)],
         "state": ["OH", "IN", "IL"] * (ROWS // 3),
         "Binding_Code": [1, 2, 3] * (ROWS // 3),
-        "numpages": [100 + n % 7 for n in range(ROWS)],
-        "Price": [5 + n % 11 for n in range(ROWS)],
+        "numpages": [100 + 3 * n % 7 for n in range(ROWS)],
+        "Price": [5 + 5 * n % 11 for n in range(ROWS)],
         "signed": [(n % 4 == 0 and 1) or 0 for n in range(ROWS)],
     }
 )

@@ -94,3 +94,12 @@ def test_the_cache_changes_no_result(model, tmp_path):
     for file in (tmp_path / "embeddings").glob("cache.db*"):
         file.write_bytes(b"damaged" * 1000)
     assert similarities("weight", texts[::-1]) == fresh[::-1]
+
+
+@pytest.mark.embedded
+def test_a_question_is_offered_the_answer_that_follows_its_best_passage(model):
+    tale = f"""{STORY}\r\n\r\nThe miller bought a grey horse at the fair,\r\nand rode it home along the river.
+    Nobody in the village had ever seen so fine an animal. He named it Bramble, after the hedge that it ate."""
+    with REPL(tale) as repl:
+        printed = repl.execute('print(search("What was the miller\'s horse called?"))').stdout
+    assert "named it Bramble" in printed.splitlines()[2] and printed.strip().endswith("Likeliest answer: Bramble")

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from ..helpers.dates import MONTHS
 from ..helpers.mentions import stems_of
 from ..helpers.numbers import NUMBER_WORDS
-from ..strategy.cues import asked_for, asks_for, options_in
+from ..strategy.cues import asked_for, asks_for, options_in, spelt_numbers
 
 # %% ../../nbs/api/engine/support.ipynb #f86f40c2
 _NOT_FOUND = re.compile(
@@ -27,12 +27,6 @@ _FILLER = set(stems_of("answer according based final found following result tota
 
 def _numbers(text: str) -> set[str]:
     return {number.replace(",", "") for number in re.findall(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?", text)}
-
-
-def _spelt_numbers(text: str) -> set[str]:
-    "Those from 2 to 99. 'One' is too often a pronoun."
-    words = set(re.findall(r"[a-z]+(?:-[a-z]+)?", text.lower()))
-    return {str(number) for number, word in enumerate(NUMBER_WORDS) if word in words and number > 1}
 
 
 def _is_among(number: str, shown: set[str]) -> bool:
@@ -101,7 +95,7 @@ def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str 
     # These numbers describe the listing, and are no finding.
     shown = re.sub(r", the first \d+( \(the rest are \[\d+:\]\))?", "", f"{printed}\n{overview}")
     numbers = _numbers(answer) - _numbers(query) or _numbers(answer)
-    shown_numbers = _numbers(shown) | _spelt_numbers(shown)
+    shown_numbers = _numbers(shown) | (spelt_numbers(shown) - {"0", "1"})  # "one" is too often a pronoun
     if re.search(r"\d{4}-\d\d-\d\d", answer):  # the month may have been shown by its name
         shown_numbers |= {str(number) for number, month in enumerate(MONTHS, 1) if month[:3] in shown}
     if not all(_is_among(number, shown_numbers) for number in numbers):

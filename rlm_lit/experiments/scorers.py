@@ -18,6 +18,8 @@ from urllib.parse import unquote
 from ..errors import InputError
 from .task import Sample, Scorer
 from ..helpers.entity import Entity
+from ..helpers.numbers import NUMBER_WORDS
+from ..strategy.cues import spelt_numbers
 
 # %% ../../nbs/api/experiments/scorers.ipynb #60664c45
 def _conclusion(answer: str) -> str:
@@ -26,8 +28,6 @@ def _conclusion(answer: str) -> str:
 
 # %% ../../nbs/api/experiments/scorers.ipynb #fc745880
 _NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
-_SPELLED = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
-    seventeen eighteen nineteen twenty""".split()  # noqa: SIM905
 
 
 def _numbers(text: str) -> list[Decimal]:
@@ -44,7 +44,7 @@ def _only_number(answer: str, sample: Sample) -> Decimal | None:
     new = {number for number in said if number not in asked}
     repeated = set(Counter(said) - Counter(asked))
     words = set(re.findall(r"[a-z]+(?:-[a-z]+)?", answer.lower())) - set(sample.query.lower().split())
-    spelled = {Decimal(_SPELLED.index(word)) for word in words & set(_SPELLED)}
+    spelled = {*map(Decimal, spelt_numbers(answer) - spelt_numbers(sample.query))}
     is_zero = words == {"none"} or re.match(r"(?i)\W*there (are|were) no(ne)?\b", answer)
     stated = new or repeated or spelled or ({Decimal(0)} if is_zero else set(said))
     return stated.pop() if len(stated) == 1 else None
@@ -148,7 +148,7 @@ def _clauses(answer: str, names: dict[str, str]) -> list[list[tuple[str, str | N
 
 def _claims(text: str, sample: Sample, expected: set[str], names: dict[str, str]) -> tuple[set[str], int]:
     "The names that `text` claims, and how many other things it claims."
-    known = _ORDINARY | {*_words(sample.query), *_SPELLED, str(len(expected)), "not"}
+    known = _ORDINARY | {*_words(sample.query), *NUMBER_WORDS, str(len(expected)), "not"}
     claimed, wrong, new_words = {item for item in expected if item == text.strip()}, 0, 0
     for part in _clauses(text, names):
         named = {name for word, name in part if name and (name in expected or word not in _ORDINARY or len(part) == 1)}

@@ -101,7 +101,8 @@ class Hits(Listing[Hit]):
         if self.near:
             how = "hold some of its words" if printing.plain else "come nearest"
             heading = f"That exact phrase is not there. These passages (in .near) {how}:"
-            self.note = "\n".join([heading, *map(repr, self.near)])
+            likeliest = [f"Likeliest answer: {answer}" for answer in self.near[0].groups]
+            self.note = "\n".join([heading, *map(repr, self.near), *likeliest])
         elif not self:
             self.note = "Try one shorter word, or another spelling."
 

@@ -15,6 +15,8 @@ from itertools import chain, islice
 from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 from . import meaning
+from .answer_spans import MOST_PASSAGES
+from .hits import Span
 from .mentions import words_of
 from ..readers.plain_text import pieces_of
 
@@ -75,18 +77,36 @@ def _word_shares(text: str, phrase: str, passages: list[tuple[int, int]], spread
             shares[at] += weight * (holds[at] or spread * any(holds[max(at - 1, 0) : at + 2]))
     return [share / (total or 1) for share in shares]
 
+# %% ../../nbs/api/helpers/passages.ipynb #2d54c51f
+_QUESTION = r"(?i)\b(who|whom|whose|what|which|where|when|how)\b(\W+\w+){3}|\w \w.*\?$"
+
+
+def _around_answers(text: str, query: str, passages: list[tuple[int, int]], ranked: dict[int, float]) -> list[Span]:
+    middles: list[int] = []
+    for at in ranked:
+        middles += [at] * (len(middles) < MOST_PASSAGES and all(abs(at - other) > 1 for other in middles))
+    wider = [(passages[max(at - 1, 0)][0], passages[min(at + 1, len(passages) - 1)][1]) for at in middles]
+    words = [[*re.compile(r"\S+").finditer(text, start, end)] for start, end in wider]
+    texts, found = [" ".join(word[0] for word in own) for own in words], dict[tuple[int, int], tuple[float, Span]]()
+    for at, own, plain, answer in zip(middles, words, texts, meaning.answers_in(query, texts), strict=False):
+        first, last = plain.count(" ", 0, answer.start), plain.count(" ", 0, answer.end)
+        sure = (plain[answer.start : answer.end],) * (answer.score > answer.score_of_none + 1)
+        span = (own[max(first - 28, 0)].start(), own[: last + 15][-1].end(), sure)
+        found.setdefault(own[first].span(), (answer.score - answer.score_of_none / 2 + 2 * ranked[at], span))
+    return [span for _, span in sorted(found.values(), key=lambda pair: -pair[0])]
+
 # %% ../../nbs/api/helpers/passages.ipynb #c5da467a
 _LINE, _MOST_EMBEDDED = r"\S.{0,500}", 1_500_000
-_PASSAGE = (
-    r"(?s)\S(?:(?!\n\s*\n).){60,280}(?:[.!?;](?=\s)|(?=\n\s*\n)|\Z)|\S.{0,280}(?=\s|\Z)"  # to the end of a sentence
-)
+_END = r"(?<!Mr|Dr|St)(?<!Mrs)[.!?;](?=\s)|(?=\n\s*\n)|\Z"  # of a sentence
+_PASSAGE = rf"(?s)\S(?:(?!\n\s*\n).){{60,280}}(?:{_END})|\S.{{0,280}}(?=\s|\Z)"
 
 
-def near_passages(text: str, phrase: str, by_line: bool = False) -> tuple[list[tuple[int, int]], bool]:
+def near_passages(text: str, phrase: str, by_line: bool = False) -> tuple[list[Span], bool]:
     "The spans that come nearest to `phrase`, and whether meaning had a part in that."
     by_words = _nearest(text, _keywords(phrase), most=50) if len(phrase.split()) > 1 else []
+    without_meaning: list[Span] = [(*span, ()) for span in by_words[:3]]
     if meaning.nearest(phrase, [phrase]) is None:
-        return by_words[:3], False
+        return without_meaning, False
     head = text[:20_000]
     is_whole = len(text) <= _MOST_EMBEDDED and sum(map(str.isdigit, head)) < len(head) / 10
     if is_whole:
@@ -95,9 +115,13 @@ def near_passages(text: str, phrase: str, by_line: bool = False) -> tuple[list[t
         passages = [(max(start - 100, 0), end + 100) for start, end in by_words]
     texts = [" ".join(text[start:end].split()) for start, end in passages]
     if (scores := meaning.scores_of(phrase, texts)) is None:
-        return by_words[:3], False
+        return without_meaning, False
     is_prose = is_whole and not by_line
     shares = _word_shares(text, phrase, passages, spread=0.8 * is_prose)
     near = [at for at, score in enumerate(scores) if score >= 0.3 or shares[at]]
     best = meaning.reranked(phrase, [texts[at] for at in near], [scores[at] + shares[at] for at in near])
-    return [passages[near[at]] for at in best[: 10 if is_prose else 3]], True
+    ranked = {near[at]: score for at, score in best.items()}
+    is_code = sum(map(head.count, "=_(){}")) > len(head) / 50
+    is_asked = is_prose and not is_code and re.search(_QUESTION, phrase)
+    answers = _around_answers(text, phrase, passages, ranked) if is_asked else []
+    return (answers or [(*passages[at], ()) for at in ranked])[: 10 if is_prose else 3], True

@@ -7,11 +7,12 @@ __all__ = ['MODEL', 'MOST_PAIRS', 'relevances']
 
 # %% ../../nbs/api/helpers/reranker.ipynb #d6b69eca
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from .bert import Bert
 from ..utils.hub import small_model
 
 # %% ../../nbs/api/helpers/reranker.ipynb #ff7bccf2
@@ -19,54 +20,32 @@ MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 MOST_PAIRS = 60  # about two seconds on two cores
 
 
-def _load(folder: Path) -> tuple[Any, Mapping[str, Any]]:
+def _load(folder: Path) -> tuple[Any, Bert]:
     from safetensors.numpy import load_file
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.enable_truncation(256)
-    return tokenizer, load_file(folder / "model.safetensors")
+    return tokenizer, Bert(load_file(folder / "model.safetensors"))
 
 
 @cache
-def _model() -> tuple[Any, Mapping[str, Any]] | None:
+def _model() -> tuple[Any, Bert] | None:
     return small_model(MODEL, ["model.safetensors", "tokenizer.json"], 91, "Reranking", _load)
 
 # %% ../../nbs/api/helpers/reranker.ipynb #2a6f9cb5
-def _relevance(weights: Mapping[str, Any], tokens: list[int], segments: list[int]) -> float:
+def _relevance(bert: Bert, tokens: list[int], segments: list[int]) -> float:
     import numpy
 
-    def dense(states: Any, name: str) -> Any:
-        return states @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
-
-    def normalised(states: Any, name: str) -> Any:
-        scaled = (states - states.mean(-1, keepdims=True)) / numpy.sqrt(states.var(-1, keepdims=True) + 1e-12)
-        return scaled * weights[f"{name}.LayerNorm.weight"] + weights[f"{name}.LayerNorm.bias"]
-
-    def attended(states: Any, name: str) -> Any:
-        parts = (dense(states, f"{name}.{part}") for part in ("query", "key", "value"))
-        query, key, value = (part.reshape(len(tokens), 12, 32).swapaxes(0, 1) for part in parts)
-        match = query @ key.swapaxes(1, 2) / 32**0.5
-        shares = numpy.exp(match - match.max(-1, keepdims=True))
-        return (shares / shares.sum(-1, keepdims=True) @ value).swapaxes(0, 1).reshape(states.shape)
-
-    rows = {"word": tokens, "position": [*range(len(tokens))], "token_type": segments}
-    embedded = sum(weights[f"bert.embeddings.{kind}_embeddings.weight"][at] for kind, at in rows.items())
-    states = normalised(embedded, "bert.embeddings")
-    for layer in (f"bert.encoder.layer.{number}" for number in range(6)):
-        heard = dense(attended(states, f"{layer}.attention.self"), f"{layer}.attention.output.dense")
-        states = normalised(states + heard, f"{layer}.attention.output")
-        wide = dense(states, f"{layer}.intermediate.dense")
-        wide *= (1 + numpy.tanh(0.79788456 * wide * (1 + 0.044715 * wide * wide))) / 2  # GELU
-        states = normalised(states + dense(wide, f"{layer}.output.dense"), f"{layer}.output")
-    return float(dense(numpy.tanh(dense(states[0], "bert.pooler.dense")), "classifier")[0])
+    pooled = numpy.tanh(bert.dense(bert.states(tokens, segments)[0], "bert.pooler.dense"))
+    return float(bert.dense(pooled, "classifier")[0])
 
 # %% ../../nbs/api/helpers/reranker.ipynb #60e7a385
 def relevances(query: str, texts: Sequence[str]) -> list[float] | None:
     "How well each of `texts` answers `query`, or None without the model or for more than `MOST_PAIRS`."
     if len(texts) > MOST_PAIRS or os.environ.get("RLM_LIT_EMBEDDINGS") == "off" or not (model := _model()):
         return None
-    tokenizer, weights = model
+    tokenizer, bert = model
     asked, *passages = (text[:2000].encode(errors="replace").decode() for text in (query, *texts))
     pairs = (tokenizer.encode(asked, passage) for passage in passages)
-    return [round(_relevance(weights, pair.ids, pair.type_ids), 2) for pair in pairs]
+    return [round(_relevance(bert, pair.ids, pair.type_ids), 2) for pair in pairs]

@@ -57,7 +57,7 @@ MAX_HITS = 250_000
 
 def _shown_whole(near: list[Hit]) -> Iterator[Hit]:
     "Passages found by meaning print from their start, since no one word matched, while there is room."
-    room = printing.chars - 90
+    room = printing.chars - 90 - sum(len(answer or "") + 20 for hit in near[:1] for answer in hit.groups)
     for hit in near:
         hit.preview = shorten(" ".join(hit.match.split()), max(room - 30, 80))
         yield hit
@@ -89,7 +89,7 @@ def search(
     spans, by_meaning = (
         ([], True) if _REGEX_SIGNS.search(phrase) and " " not in phrase else near_passages(text, phrase, bool(keys))
     )
-    near = [next(hits_at(text, keys, [(*span, ())], reach)) for span in spans]
+    near = [next(hits_at(text, keys, [span], reach)) for span in spans]
     missed = Hits(near=_shown_whole(near) if by_meaning else near)
     missed.note += "" if by_meaning or printing.plain else f"\n{meaning.WORDS_ONLY}"
     return missed

@@ -17,14 +17,15 @@ from ..helpers.mentions import STOP_WORDS, stems_of, words_of
 def _phrases(messages: Iterable[str]) -> dict[str, frozenset[int]]:
     "Each phrase, with the kinds of message that have it."
     kinds = dict.fromkeys(re.sub(r"\w*\d\w*", "0", message[:300]) for message in messages)
-    found = defaultdict(set)
+    found, spellings = defaultdict(set), dict[str, str]()
     for number, kind in enumerate([*kinds][:5000]):
         for run in re.findall(r"\b[^\W\d]+\b(?:[ -][^\W\d]+\b)*", kind):
             words = [*re.finditer(r"\w+", run)]
             ends = [(at, word) for at, word in enumerate(words) if word[0][2:] and word[0].lower() not in STOP_WORDS]
             for at, first in ends:
                 for last in (word for other, word in ends if 0 <= other - at < 4):
-                    found[run[first.start() : last.end()].lower()].add(number)
+                    phrase = run[first.start() : last.end()]
+                    found[spellings.setdefault(phrase.lower(), phrase)].add(number)
     return {phrase: frozenset(own) for phrase, own in found.items()}
 
 # %% ../../nbs/api/material/log_phrases.ipynb #dd0fd1bd
@@ -43,7 +44,7 @@ def phrases_meant(messages: Iterable[str], query: str, least: float = 0.2) -> li
     phrases, asked = _phrases(messages), {*stems_of(query)} - STOP_WORDS
     stems = {phrase: {*stems_of(phrase)} for phrase in phrases}
     texts = sorted(phrases, key=lambda phrase: (not stems[phrase] & asked, -len(phrases[phrase])))[:2000]
-    near = meaning.scores_of(query, [text.replace("_", " ") for text in texts]) or [0.0] * len(texts)
+    near = meaning.scores_of(query, [" ".join(words_of(text)) for text in texts]) or [0.0] * len(texts)
     scores = {
         text: score + covered - 0.04 * len(stems[text] - asked)
         for text, score, covered in zip(texts, near, _coverage(texts, query), strict=True)

@@ -7,6 +7,7 @@ __all__ = ['MOST_TOOL_CALLS', 'batch_error', 'CellCalls']
 
 # %% ../../nbs/api/repl/cell_calls.ipynb #05972316
 import pickle
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from typing import Any, cast
 
 from ..errors import ErrorKind, InputError, LimitError, RLMError
 from ..helpers import meaning
+from ..helpers.answer_spans import answer_spans
 from ..helpers.embeddings import similarities
 from ..helpers.reranker import relevances
 from ..records import REPLResult, SubCall, ToolCall
@@ -45,6 +47,11 @@ def batch_error(calls: list[Call]) -> RLMError | None:
     return RLMError(message, kind=kind)
 
 # %% ../../nbs/api/repl/cell_calls.ipynb #cd696d80
+_SEARCH_MODELS: dict[str, Callable[..., Any]] = {
+    model.__name__: model for model in (similarities, relevances, answer_spans)
+}
+
+
 MOST_TOOL_CALLS = 10_000  # in one cell; its clock stops for them, so an endless loop of them would never end
 _FREE_RANKINGS = 5  # searches by meaning for which the clock stops
 _MOST_REFUSALS = 100  # that are recorded
@@ -83,7 +90,7 @@ class CellCalls:
 
     def accept(self, number: int, request: dict[str, Any]) -> None:
         "Start a request, or refuse it."
-        if scorer := {"similarities": similarities, "relevances": relevances}.get(request["kind"]):
+        if scorer := _SEARCH_MODELS.get(request["kind"]):
             texts = [*map(str, request["texts"][: meaning.MOST_TEXTS])]
             return self._rank(number, scorer, str(request["query"]), texts)
         calls = self.runner.read(request, self.hooks)

@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['asks_for', 'asked_for', 'directions', 'asked_noun', 'options_in', 'words_after', 'part_described', 'asks_kinds_of',
-           'is_english', 'unexplained', 'is_excluded', 'words_around', 'signs_of', 'numbers_in', 'rank_in']
+           'is_english', 'unexplained', 'is_excluded', 'spelt_numbers', 'words_around', 'signs_of', 'numbers_in',
+           'rank_in']
 
 # %% ../../nbs/api/strategy/cues.ipynb #43397ec3
 import math
@@ -208,6 +209,11 @@ def _in_digits(match: re.Match[str]) -> str:
     amount = "0.5" if said.startswith("half") else f"{whole}.5" if match["half"] and "." not in whole else whole
     sizes = [_SCALES[word] for word in match["scales"].lower().split()]
     return f"{float(amount) * math.prod(sizes):.15g}" if sizes else amount
+
+
+def spelt_numbers(text: str) -> set[str]:
+    "The numbers that `text` spells in words, such as 'thirty thousand', in digits."
+    return {_in_digits(match) for match in re.finditer(_NUMBER, text) if match[4] or (match["scales"] and not match[1])}
 
 
 def words_around(number: str, query: str) -> tuple[str, str]:

@@ -75,5 +75,5 @@ def valid_moves(question: Question, run: Run, turns_left: int) -> str | None:
         ]
         cell = any_of(moves[name] for name in usable)
         return "root ::= " + any_of([*[f'"```repl\\n" {cell} "\\n```"'] * bool(cell), *[answer] * bool(blocks)])
-    is_held = (failed or answer in (A_NUMBER, A_NAME)) and other_than(failed)
+    is_held = (failed or answer.startswith((A_NUMBER, A_NAME))) and other_than(failed)
     return f'root ::= {answer} | "```repl\\n" {other_than(failed)}' if is_held else None

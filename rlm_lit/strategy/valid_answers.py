@@ -85,6 +85,8 @@ def valid_answers(question: Question, run: Run) -> str:
         return any_of(exactly(f"FINAL({option})") for option in options)
     if asks_for("yes or no", query) and not asks_for("choice", query):
         return '"FINAL(" ("Yes" | "No") .*' if is_english(query) and not question.finishing else '"FINAL(" .*'
+    if "These passages" in output[:80] and re.match(r"(?i)how (many|old)\b", query) and not question.finishing:
+        return f'{A_NUMBER} | "FINAL(Not found" .*'
     if "These passages" in output[:80] and asks_for("name", query) and not asked_for(query, "choice", "several"):
         return A_NAME
     starts = {"No)", "No,", "Yes)", "Yes,"}

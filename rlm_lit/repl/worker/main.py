@@ -85,8 +85,12 @@ class Worker:
         self.link, self.streams = link, [os.dup(1), os.dup(2)]
         context, helpers = values.pop("context"), values.pop("the helpers")
         self.requests = requests = Requests(lambda request: self.link.ask(request), context)
-        meaning.scorer = lambda query, texts: self.link.ask({"kind": "similarities", "query": query, "texts": texts})[0]
-        meaning.reranker = lambda query, texts: self.link.ask({"kind": "relevances", "query": query, "texts": texts})[0]
+
+        def search_model(kind: str) -> Any:
+            return lambda query, texts: self.link.ask({"kind": kind, "query": query, "texts": texts})[0]
+
+        meaning.scorer, meaning.reranker = search_model("similarities"), search_model("relevances")
+        meaning.answer_finder = search_model("answer_spans")
         reserved = {
             "context": context,
             **requests.functions(),
