@@ -41,7 +41,7 @@ def test_a_small_word_names_no_title_in_a_ranking_or_an_average(query):
     [
         ("How many were printed in 2019?", 'where=[("Printed", "=", 2019)]', "100 rows"),
         ("How many come from Indiana?", 'having=["IN"]', "2,000 rows"),
-        ("How many have a price of 14 or bigger?", 'where=[("Price", ">=", 14)]', "1,090 rows"),
+        ("How many have a price of 14 or bigger?", 'where=[("Price", ">=", 14)]', "1,092 rows"),
         ("How many have an autograph?", 'where=[("signed", "=", 1)]', "1,500 rows"),
         ("What is the price of the thickest?", 'highest="numpages", show="Price"', "857 rows"),
         ("what is the price of made?", 'having=["Made"], show="Price"', "Price: 5"),

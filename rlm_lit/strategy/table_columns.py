@@ -50,7 +50,7 @@ class Columns:
         self.labels = [
             name
             for name, numbers in self.numbers.items()
-            if _is_label(name, numbers, self.step) and name not in (*self.times, *self.clocks)
+            if _is_label(name, numbers, self.step) and name not in (*self.times, *self.clocks, *self.codes)
         ]
         others = {*self.times, *self.places, *self.codes, *self.clocks, *self.labels}
         self.amounts = [name for name in self.numbers if name not in others and not _are_compound(self.texts[name])]

@@ -17,7 +17,7 @@ from ..helpers.dates import dates_in
 from ..helpers.mentions import stems_of
 from ..helpers.numbers import sortable
 from ..material.links import Links, quoted
-from ..readers.event_log import MESSAGE
+from ..readers.event_log import EVENT, MESSAGE
 from rlm_lit.strategy.cues import (
     asked_for,
     asked_noun,
@@ -187,6 +187,7 @@ def on_other_words(columns: Columns, links: Links) -> Condition:
     pairs = (
         (name, text)
         for name in names
+        if name not in (EVENT, MESSAGE)
         for text in (_spellings(columns.texts[name], stems) if has_paths else _categories(columns.texts[name]))
     )
     flags = [name for name, numbers in columns.numbers.items() if stems and {*numbers} == {0, 1} and len(numbers) >= 50]

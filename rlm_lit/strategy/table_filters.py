@@ -87,7 +87,7 @@ class Filters:
         is_alone, named = not (values or found), [*links.fields, *(name for name, _ in links.values if not values)]
         if is_alone and (pair := on_two_columns(columns, links, rest)).rule:
             found.append(pair)
-        elif not self.excluded:
+        elif not (self.excluded or links.phrases):  # in a log, "did not" is part of what happened
             found.append(on_absence(columns, named, rest, is_alone))
         self.conditions = [one for one in found if one.rule]
         self.is_any = bool(values or self.conditions)

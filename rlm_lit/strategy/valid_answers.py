@@ -21,14 +21,15 @@ from .inputs import Question
 
 # %% ../../nbs/api/strategy/valid_answers.ipynb #d5b6a5ed
 def _rounded(output: str, query: str) -> str:
-    "A total, a mean or a difference, if the question says how to round it."
+    "A total, a mean, a difference or the one cell that was asked for, if the question says how to round it."
     figure = re.search(r"(?m)^(?:Total|Average|Median|Difference|Percent) of (.+): (-?[\d.]+)(?: [a-z]+)?$", output)
-    asked = re.search(r"(?i)\b(?:(one|two|three|\d) decimal|nearest (\w+))", query)
+    figure = figure or re.match(r"1 row:\n([^:\n]+): (-?\d+\.\d+)(?: [a-z]+)? \|", output)
+    asked = re.search(r"(?i)\b(?:(one|two|three|\d) decimal|(?:nearest|to a) (\w+))", query)
     if not (figure and asked):
         return ""
     units = {*filter(None, map(unit_of, words_of(query)))}
     is_whole = asked[2] and (unit_of(asked[2]) or asked[2].lower() in ("whole", "integer"))
-    if units - {unit_of(figure[1])} or not (asked[1] or is_whole):
+    if units - {unit_of(figure[1]) or unit_of(figure[0].rstrip(" |"))} or not (asked[1] or is_whole):
         return ""  # it has to be converted first, or rounded to tens or more
     places = 0 if asked[2] else int(asked[1]) if asked[1].isdigit() else NUMBER_WORDS.index(asked[1].lower())
     return str(Decimal(figure[2]).quantize(Decimal(10) ** -places, ROUND_HALF_UP))
@@ -91,5 +92,5 @@ def valid_answers(question: Question, run: Run) -> str:
         return A_NAME
     starts = {"No)", "No,", "Yes)", "Yes,"}
     if first := re.match(r"1 row:\n([^:\n]{4,}): ([^|\n]+)", output):  # the model would copy the heading with the cell
-        return f'"FINAL(" {any_of([other_than({*starts, first[1]}), exactly(first[2].strip() + ")")])}'
+        return f'"FINAL(" {any_of([other_than({*starts, first[1][:5]}), exactly(first[2].strip() + ")")])}'
     return f'"FINAL(" {other_than(starts)}'
