@@ -183,6 +183,8 @@ website:
           href: api/experiments/tasks/index.ipynb
       - section: helpers
         contents:
+        - api/helpers/answer_spans.ipynb
+        - api/helpers/bert.ipynb
         - api/helpers/classify.ipynb
         - api/helpers/conditions.ipynb
         - api/helpers/dates.ipynb
@@ -243,6 +245,7 @@ website:
         contents:
         - api/material/fingerprint.ipynb
         - api/material/links.ipynb
+        - api/material/log_phrases.ipynb
         - api/material/overviews.ipynb
         - api/material/table_values.ipynb
       - section: models
@@ -262,6 +265,7 @@ website:
         contents:
         - api/readers/access_log.ipynb
         - api/readers/columns.ipynb
+        - api/readers/event_log.ipynb
         - api/readers/folder.ipynb
         - api/readers/json.ipynb
         - api/readers/markup.ipynb

@@ -88,8 +88,9 @@ def test_a_traceback_stays_with_its_entry_and_a_title_is_counted():
         ("mill.log", LOG.replace("\n", "\r\n").encode("utf-8-sig")),
         ("mill.log", LOG.encode("utf-16")),
         ("mill.log.gz", gzip.compress(f"\n{LOG.strip()}".encode())),
+        ("mill.log", LOG.replace("2019", "\x1b[1;32m2019").replace(" mill.", "\x1b[0m mill.").encode()),
     ],
-    ids=["Windows", "UTF-16", "gzip"],
+    ids=["Windows", "UTF-16", "gzip", "colours"],
 )
 def test_a_saved_event_log_is_the_same_table_in_the_worker(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from test_valid_moves import assert_call_is_allowed_and_prints
 
+from rlm_lit.helpers import meaning
 from rlm_lit.material import load_material
 from rlm_lit.material.links import links_of
 
@@ -51,6 +52,13 @@ def test_the_allowed_call_finds_the_answer(query, arguments, printed):
     assert_call_is_allowed_and_prints(BOOKS, query, arguments, printed)
 
 
-def test_a_word_is_found_in_a_heading_that_has_no_gaps():
-    table = pd.DataFrame({"town": ["Northby", "Ashby"], "meanrainfall": [3, 4], "meanwind": [5, 6]})
-    assert links_of(load_material(table), "Where is the rainfall highest?").fields == ["meanrainfall"]
+@pytest.mark.parametrize("heading", ["meanrainfall", "RainFall"])
+def test_a_word_is_found_in_a_heading_with_other_gaps(heading):
+    table = pd.DataFrame({"town": ["Northby", "Ashby"], heading: [3, 4], "meanwind": [5, 6]})
+    assert links_of(load_material(table), "Where is the rainfall highest?").fields == [heading]
+
+
+def test_a_word_for_a_cost_means_the_total_of_several(monkeypatch):
+    monkeypatch.setattr(meaning, "scorer", lambda word, texts: [0.6 * ("total" not in text) for text in texts])
+    table = pd.DataFrame({"Cost Other": [3, 4], "Cost Total": [5, 6]})
+    assert links_of(load_material(table), "Which was dearest?").fields == ["Cost Total"]

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from support import cell
 
-from rlm_lit import RLM, Limits, Run
+from rlm_lit import REPL, RLM, Limits, Run
 from rlm_lit.helpers.ontology import search_by_label
 from rlm_lit.helpers.tables import find_rows
 from rlm_lit.material import load_material
@@ -410,3 +410,27 @@ def test_a_whole_that_is_named_after_its_part_does_not_hide_the_parts_holders(tm
 )
 def test_a_part_may_be_named_before_the_thing_that_is_to_have_it(query, part):
     assert part_described("Mill", query) == part
+
+
+MILL_ONTOLOGY = """@prefix : <http://example.org/mill#> . @prefix owl: <http://www.w3.org/2002/07/owl#> .
+@prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . @prefix dc: <http://purl.org/dc/elements/1.1/> .
+<http://example.org/mill> a owl:Ontology ; rdfs:label "Mills" ; dc:creator "The millers' guild" .
+:Gear a owl:Class . :Wheel a owl:Class ; rdfs:label "Wheel" ; rdfs:subClassOf :Gear .
+:Overshot a owl:Class ; rdfs:subClassOf :Wheel . :wheelTag a :Tag ; rdfs:label "Wheel" ."""
+
+
+@pytest.mark.parametrize(
+    ("query", "helper", "name", "printed"),
+    [
+        ("Who made this vocabulary?", "describe_entity", "http://example.org/mill", "The millers' guild"),
+        ("What broader category does a wheel fall under?", "describe_entity", "Wheel", "Gear"),
+        ("What other type of wheel is there?", "subclasses", "Wheel", "Overshot"),
+    ],
+)
+def test_an_ontology_is_asked_about_itself_a_parent_or_a_kind(tmp_path, query, helper, name, printed):
+    (path := tmp_path / "mill.ttl").write_text(MILL_ONTOLOGY)
+    code = f'print({helper}(context, "{name}"))'
+    assert allows(path, query, f"```repl\n{code}\n```")
+    assert not allows(path, query, '```repl\nprint(search_by_label(context, "wheel"))\n```')
+    with REPL(path) as repl:
+        assert printed in repl.execute(code).stdout

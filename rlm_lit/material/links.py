@@ -72,8 +72,10 @@ def _fields_named(query: str, names: Sequence[str], taken: Iterable[str] = ()) -
 
 
 def _run_together(word: str, names: Sequence[str]) -> list[str]:
-    "The names that are several words with no gap, such as 'meanrainfall', and hold `word`."
+    "The names that hold `word` but for the gaps, as 'meanrainfall' and 'Rain Fall' hold 'rainfall'."
     stem = stems_of(word)[0]
+    if closed := [name for name in names if stems_of("".join(words_of(name)).lower()) == [stem]]:
+        return closed
     pattern = rf"[a-z]{{3,}}{stem}[a-z]*|{stem}[a-z]{{5,}}"
     return [name for name in names if stem[4:] and re.fullmatch(pattern, name)][:3]
 
@@ -218,9 +220,13 @@ def _place(schema: Any, node: Any) -> str:
     return next((str(schema.name(row[0])) for row in rows), "")
 
 # %% ../../nbs/api/material/links.ipynb #9228074c
+_OF_THE_ONTOLOGY = r"(?i)^(who|when|wh\w+ (is the )?(licen[cs]e|version))\b.*\b(this|the) (ontology|vocab\w*|schema)\b"
+
+
 def _term_links(ont: Any, query: str) -> Links:
     from pyoxigraph import NamedNode
 
+    from rlm_lit.helpers.ontology.overview import header_of
     from rlm_lit.helpers.ontology.terms import entity
     from rlm_lit.helpers.ontology.vocabulary import BUILT_IN
 
@@ -237,6 +243,8 @@ def _term_links(ont: Any, query: str) -> Links:
     values = [
         (term.kind, term.label) for term in terms if term.kind not in ("resource", "annotation property", "ontology")
     ]
+    if re.search(_OF_THE_ONTOLOGY, query) and isinstance(header := header_of(ont), NamedNode):
+        values.insert(0, ("ontology", header.value))
     found = ", ".join(f"{quoted(label)} ({kind})" for kind, label in values)
     return Links(link_lines(Terms=found), (), values, rest=query)
 

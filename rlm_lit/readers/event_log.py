@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from ..errors import InputError
 from .access_log import access_log_table, is_access_log
 from ..utils.strings import counted
 
@@ -34,13 +35,18 @@ _HEADS = [
 ]
 
 
+def _plain(text: str) -> str:
+    "`text` without a terminal's colours or a web page's non-breaking spaces."
+    return re.sub(r"\x1b\[[\d;]*m", "", text).replace("\xa0", " ")
+
+
 def _head(text: str) -> re.Match[str] | None:
     return next(filter(None, (head.match(text[:300]) for head in _HEADS)), None)
 
 
 def is_event_log(lines: Sequence[str]) -> bool:
     "Are these first `lines` those of a program's log? An indented one goes on from the line before."
-    stamps = [*filter(None, map(_STAMP.match, lines))]
+    stamps = [*filter(None, (_STAMP.match(_plain(line)) for line in lines))]
     texts = [stamp.string[stamp.end() :] for stamp in stamps]
     has_heads = sum(bool(stamp["level"] or _head(text)) for stamp, text in zip(stamps, texts, strict=True))
     words = " ".join(texts).split()
@@ -111,4 +117,9 @@ def _event_log_table(text: str) -> Any:
 def log_table(text: str) -> Any:
     "A DataFrame with a row for each entry of an event log or a web server's log. Copy it before you change it."
     lines = [line for line in text[:100_000].split("\n") if line.strip()][:20]
-    return _event_log_table(text) if is_event_log(lines) and not is_access_log(lines) else access_log_table(text)
+    if is_access_log(lines):
+        return access_log_table(text)
+    if not is_event_log(lines):
+        kinds = "a web server's log in the Common or Combined format, nor a program's log with dates and times"
+        raise InputError(f"This text is neither {kinds}. Use search or tally.")
+    return _event_log_table(_plain(text))

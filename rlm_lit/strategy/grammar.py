@@ -41,6 +41,8 @@ def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
         return graph_moves(graph, links, query, is_first) | follow_ups
     if material.kind != "ontology" or not is_first:
         return {}
+    if header := dict(links.values).get("ontology"):
+        return _calls(["describe_entity"], one_name([header]))
     if asks_for("term", query):  # left to itself, the model searches for one word that is already a term
         kind = exactly(', kind="property"') * bool(re.match(r"(?i)(\S+ ){1,3}(property|field)\b", query))
         return _calls(["search_by_label"], f"{one_name([' '.join(query.split()[:40])])} {kind}")

@@ -90,7 +90,7 @@ def valid_answers(question: Question, run: Run) -> str:
         return f'{A_NUMBER} | "FINAL(Not found" .*'
     if "These passages" in output[:80] and asks_for("name", query) and not asked_for(query, "choice", "several"):
         return A_NAME
-    starts = {"No)", "No,", "Yes)", "Yes,"}
+    starts = {"No)", "No,", "Yes)", "Yes,", "No term has"}  # the last is a search's note, which the model would copy
     if first := re.match(r"1 row:\n([^:\n]{4,}): ([^|\n]+)", output):  # the model would copy the heading with the cell
         return f'"FINAL(" {any_of([other_than({*starts, first[1][:5]}), exactly(first[2].strip() + ")")])}'
     return f'"FINAL(" {other_than(starts)}'

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['PLUMBING', 'main_classes', 'main_properties', 'used_properties', 'is_mostly_instances', 'prefix_lines', 'summarize',
-           'title_of', 'fit_lists']
+           'header_of', 'title_of', 'fit_lists']
 
 # %% ../../../nbs/api/helpers/ontology/overview.ipynb #184837c5
 import re
@@ -14,7 +14,7 @@ from itertools import chain
 
 from pyoxigraph import NamedNode
 
-from .store import TripleStore, curie_of
+from .store import Node, TripleStore, curie_of
 from .terms import deprecated_terms, name_of, texts
 from .thesaurus import CONCEPT, schemes, top_concepts
 from rlm_lit.helpers.ontology.vocabulary import (
@@ -159,10 +159,15 @@ def summarize(ont: TripleStore, imported: Collection[str] = ()) -> tuple[str, di
     }
 
 
-def title_of(ont: TripleStore) -> str:
-    "The title of the first ontology that has one."
+def header_of(ont: TripleStore) -> Node | None:
+    "The node of the first ontology that has a title, or None."
     headers = reversed(ont.subjects(NamedNode(OWL + "Ontology"), TYPE))  # a store lists its newest triple first
-    return next((clip(title.value, 60) for header in headers for title in texts(ont, header, "label")), "")
+    return next((header for header in headers if texts(ont, header, "label")), None)
+
+
+def title_of(ont: TripleStore) -> str:
+    "That title."
+    return clip(texts(ont, header, "label")[0].value, 60) if (header := header_of(ont)) else ""
 
 # %% ../../../nbs/api/helpers/ontology/overview.ipynb #36a43db3
 def fit_lists(headline: str, lists: dict[str, list[str]], max_chars: int) -> str:
