@@ -246,6 +246,7 @@ website:
         - api/material/fingerprint.ipynb
         - api/material/links.ipynb
         - api/material/log_phrases.ipynb
+        - api/material/names_meant.ipynb
         - api/material/overviews.ipynb
         - api/material/table_values.ipynb
       - section: models

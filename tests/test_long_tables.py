@@ -62,3 +62,8 @@ def test_a_word_for_a_cost_means_the_total_of_several(monkeypatch):
     monkeypatch.setattr(meaning, "scorer", lambda word, texts: [0.6 * ("total" not in text) for text in texts])
     table = pd.DataFrame({"Cost Other": [3, 4], "Cost Total": [5, 6]})
     assert links_of(load_material(table), "Which was dearest?").fields == ["Cost Total"]
+
+
+def test_a_lack_is_the_cell_that_says_none():
+    table = pd.DataFrame({"Sails": ["None", "Two", "None"], "Moored": ["Yes", "No", "Yes"]})
+    assert_call_is_allowed_and_prints(table, "How many have no sails?", 'where=[("Sails", "=", "None")]', "2 rows")

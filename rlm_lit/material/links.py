@@ -8,7 +8,7 @@ __all__ = ['Links', 'quoted', 'link_lines', 'heading_pairs', 'graph_of_instances
 # %% ../../nbs/api/material/links.ipynb #54203241
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, reduce
 from itertools import pairwise
@@ -16,11 +16,12 @@ from typing import Any
 
 from ..helpers import meaning
 from ..helpers.conditions import rows_having
-from ..helpers.mentions import PARTICLES, STOP_WORDS, Names, heading_stems, stems_of, without_words, words_of
+from ..helpers.mentions import STOP_WORDS, Names, stems_of, without_words, words_of
 from ..helpers.tables import find_rows
 from ..helpers.tally import field_summary, fields_of, tally
 from .core import Material
 from .log_phrases import phrases_meant
+from .names_meant import fields_named, values_meant
 from .overviews import first_lines
 from .table_values import Value, respelt, values_named
 from ..readers.event_log import EVENT, MESSAGE, log_table
@@ -47,67 +48,6 @@ def quoted(name: object) -> str:
 def link_lines(**found: str) -> list[str]:
     "A line for each sort of thing that was found."
     return [f"{what} in the question: {names}" for what, names in found.items() if names]
-
-
-def _fields_named(query: str, names: Sequence[str], taken: Iterable[str] = ()) -> list[str]:
-    "The names that share a word with `query`, the fullest matches first, then those that its other words mean."
-    asked, spent = set(stems_of(query)), {stem for text in taken for stem in stems_of(text)}
-    stems = {name: set(heading_stems(name)) for name in names}
-    shares = {name: len(own & asked - spent) / len(own) for name, own in stems.items() if own & asked - spent}
-    whole = {stem for name in shares if shares[name] == 1 for stem in stems[name]}
-    found = [
-        name
-        for name in sorted(shares, key=lambda name: -shares[name])
-        if shares[name] == 1 or stems[name] & asked - whole
-    ][:6]
-    said = {name: len({*stems_of(name)} & asked) for name in found}  # of names that differ in brackets, the one meant
-    found = [name for name in found if said[name] == max(said[other] for other in found if stems[other] == stems[name])]
-    spent |= {stem for name in found for stem in stems[name]}
-    remarks = {name: {stem for stem in stems_of(name) if stem.isalpha() and stem[2:]} - stems[name] for name in names}
-    found += [name for name, own in remarks.items() if own & asked - spent][:3]
-    spent |= {stem for name in found for stem in remarks[name]}
-    for word in [word for word in words_of(query) if word.isalpha() and not spent & set(stems_of(word))][:8]:
-        found += _run_together(word, names) or _field_meant(word, names)
-    return [*dict.fromkeys(found)]
-
-
-def _run_together(word: str, names: Sequence[str]) -> list[str]:
-    "The names that hold `word` but for the gaps, as 'meanrainfall' and 'Rain Fall' hold 'rainfall'."
-    stem = stems_of(word)[0]
-    if closed := [name for name in names if stems_of("".join(words_of(name)).lower()) == [stem]]:
-        return closed
-    pattern = rf"[a-z]{{3,}}{stem}[a-z]*|{stem}[a-z]{{5,}}"
-    return [name for name in names if stem[4:] and re.fullmatch(pattern, name)][:3]
-
-
-def _field_meant(word: str, names: Sequence[str]) -> list[str]:
-    "The name nearest in meaning. Of 'Cost of hay' and 'Total cost', a word for a cost means the total."
-    spelt = [" ".join(words_of(name)).lower() for name in names]
-    near = [names[at] for at in meaning.nearest(word.lower(), spelt, least=0.55, most=1) or ()]
-    totals = [name for name in names for one in near if {"total"} == {*stems_of(name)} - {*stems_of(one)}]
-    return [name for name in totals if len(stems_of(name)) > 1][:1] or near
-
-# %% ../../nbs/api/material/links.ipynb #6e4b770e
-def _values_meant(query: str, categories: Mapping[str, Sequence[str]], taken: Iterable[str]) -> list[tuple[str, str]]:
-    spent = {stem for text in taken for stem in stems_of(text)}
-    pairs = [
-        (name, value)
-        for name, values in categories.items()
-        for value in values
-        if value.isalpha() and value[2:] and value.lower() not in STOP_WORDS and not {*stems_of(value)} <= spent
-    ]
-    words = [word.lower() for word in words_of(query) if word.isalpha() and not spent & set(stems_of(word))]
-    words = [word for word in words if word not in PARTICLES]
-    texts = [value.lower() for _, value in pairs]
-    found = []
-    for word in words[:8]:
-        ranked = sorted(zip(meaning.scores_of(word, texts) or (), pairs, strict=False), key=lambda one: -one[0])
-        for best, (name, value) in ranked[:1]:
-            rival = max((score for score, pair in ranked[1:] if pair[0] == name), default=0)
-            # "Person" is near both sexes, and a verb is near many a value that it does not ask for.
-            is_clear = best >= 0.7 or (best >= 0.56 and best - rival > 0.08 and not word.endswith("ed"))
-            found += [(name, value)] * is_clear
-    return found
 
 # %% ../../nbs/api/material/links.ipynb #3654b08b
 def heading_pairs(names: Iterable[object], query: str) -> list[tuple[str, str]]:
@@ -151,9 +91,9 @@ def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
     rest = reduce(lambda text, one: without_words(text, one.words, one.text), spent, query)
     rest = re.sub(r"_-\w+ed\b", "_", rest)  # all of "oak-framed" is spent
     unused = {name: [*own] for name, own in categories.items() if name not in dict(values)}
-    values += dict.fromkeys(_values_meant(rest, unused, columns))
+    values += dict.fromkeys(values_meant(rest, unused, columns))
     of_no_column = r"(?i)\b(total )?(number|amount) of( times)?|\bmany times"
-    fields = _fields_named(re.sub(of_no_column, "", rest + form), [*columns])
+    fields = fields_named(re.sub(of_no_column, "", rest + form), [*columns])
     fields = [*dict.fromkeys([*fields, *meant])]
     samples = [quoted(name) + ("" if has_all_columns else f" (such as {_sample(columns[name])})") for name in fields]
     placed = ", ".join(f"{quoted(value)} in {quoted(name) if name else 'no cell'}" for name, value in values)
@@ -203,8 +143,8 @@ def _graph_links(ont: Any, query: str) -> Links:
         if not spent & set(stems_of(word)):
             named |= {short[at]: short[at] for at in meaning.nearest(word, short, least=0.7, most=1) or ()}
     values = [(_place(schema, schema.values[whole][0]), name) for name, whole in named.items()][:8]
-    values += dict.fromkeys(_values_meant(query, schema.categories, [*terms, *named]))
-    fields = _fields_named(query, terms, [one.words for one in mentions])
+    values += dict.fromkeys(values_meant(query, schema.categories, [*terms, *named]))
+    fields = fields_named(query, terms, [one.words for one in mentions])
     found = ", ".join(f"{quoted(name)} ({place})" if place else quoted(name) for place, name in values)
     return Links(link_lines(Terms=", ".join(map(quoted, fields)), Values=found), fields, values, whole, query)
 

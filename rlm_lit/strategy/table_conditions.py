@@ -130,7 +130,8 @@ def on_absence(columns: Columns, named: list[str], query: str, is_alone: bool) -
         return Condition(condition(names, ["!="], "None"), names, False)
     zeros = [(name, "0") for name in columns.amounts if name in named and columns.numbers[name].eq(0).any()]
     noes = [(name, quoted(no)) for name, (no, _) in columns.verdicts.items()]
-    absent = [*noes, *zeros, *((name, "None") for name in columns.with_gaps)]
+    nones = [(name, quoted("None")) for name in named if name in columns.texts and columns.texts[name].eq("None").any()]
+    absent = [*noes, *zeros, *nones, *((name, "None") for name in columns.with_gaps)]
     names = preferring(named, dict(absent))
     rule = any_of(condition([name], ["="], value) for name, value in absent if name in names)
     is_meant = is_alone or bool(noes) or bool({*names} & {*named})
