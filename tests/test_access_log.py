@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 from support import cell
-from test_valid_moves import allows, call
+from test_valid_moves import allows, assert_call_is_allowed_and_prints, call
 
 from rlm_lit import REPL, RLM, InputError
 from rlm_lit.helpers.tables import find_rows
@@ -70,9 +70,8 @@ LOG = "".join('{} - - [{} +0000] "{} HTTP/1.1" {} {} "{}" "{}"\n'.format(*reques
     ],
 )
 def test_the_allowed_call_gives_the_right_figure(query, arguments, printed):
-    assert allows(LOG, query, call("find_rows", arguments))
+    assert_call_is_allowed_and_prints(LOG, query, arguments, printed)
     assert not allows(LOG, query, "```repl\nfound = find_rows(context)\nprint(found)\n```")
-    assert printed in repr(eval(f"find_rows(LOG, {arguments})"))
 
 
 @pytest.mark.parametrize(
@@ -104,7 +103,7 @@ def test_a_colour_code_is_no_part_of_an_address():
 
 
 def test_other_text_is_refused_and_is_offered_no_table():
-    other = "2019-05-03 rye sold\n" * 6
+    other = "2019-05-03 09:15 INFO started\n" * 6
     assert find_rows not in load_material(other).helpers
     with pytest.raises(InputError, match="Common or Combined"):
         find_rows(other)

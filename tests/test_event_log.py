@@ -3,7 +3,7 @@
 import gzip
 
 import pytest
-from test_valid_moves import allows, call
+from test_valid_moves import allows, assert_call_is_allowed_and_prints
 
 from rlm_lit import REPL
 from rlm_lit.helpers.tables import find_rows
@@ -72,9 +72,8 @@ OverflowError: too much water
     ],
 )
 def test_the_allowed_call_gives_the_right_figure(query, arguments, printed):
-    assert allows(LOG, query, call("find_rows", arguments))
+    assert_call_is_allowed_and_prints(LOG, query, arguments, printed)
     assert not allows(LOG, query, "```repl\nfound = find_rows(context)\nprint(found)\n```")
-    assert printed in repr(eval(f"find_rows(LOG, {arguments})"))
 
 
 def test_a_traceback_stays_with_its_entry_and_a_title_is_counted():

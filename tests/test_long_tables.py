@@ -24,7 +24,7 @@ BOOKS = pd.DataFrame(
         "Binding_Code": [1, 2, 3] * (ROWS // 3),
         "numpages": [100 + 3 * n % 7 for n in range(ROWS)],
         "Price": [5 + 5 * n % 11 for n in range(ROWS)],
-        "signed": [(n % 4 == 0 and 1) or 0 for n in range(ROWS)],
+        "signed": [int(n % 4 == 0) for n in range(ROWS)],
     }
 )
 

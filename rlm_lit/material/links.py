@@ -22,10 +22,9 @@ from ..helpers.tally import field_summary, fields_of, tally
 from .core import Material
 from .log_phrases import phrases_meant
 from .names_meant import fields_named, values_meant
-from .overviews import first_lines
 from .table_values import Value, respelt, values_named
 from ..readers.event_log import EVENT, MESSAGE, log_table
-from ..readers.plain_text import pieces_of
+from ..readers.plain_text import first_lines, pieces_of
 
 # %% ../../nbs/api/material/links.ipynb #7a353fcc
 @dataclass(frozen=True)

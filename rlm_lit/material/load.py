@@ -30,7 +30,15 @@ from ..readers.folder import PACKED_TABLE_SUFFIXES, find_files, read_files
 from ..readers.json import JSON_SUFFIXES, read_json
 from ..readers.markup import MARKUP_READERS
 from ..readers.pdf import read_pdf
-from ..readers.plain_text import ONTOLOGY_SUFFIXES, TextFile, open_text, pieces_of, suffix_of, text_from
+from rlm_lit.readers.plain_text import (
+    ONTOLOGY_SUFFIXES,
+    TextFile,
+    first_lines,
+    open_text,
+    pieces_of,
+    suffix_of,
+    text_from,
+)
 from ..utils.imports import is_instance
 from ..utils.strings import shorten
 
@@ -95,7 +103,7 @@ def _text_material(text: str | TextFile, room: int) -> Material:
     if isinstance(text, TextFile):
         text = replace(text, length=length)
     head = next(pieces_of(text), "")
-    first = overviews.first_lines(head)
+    first = first_lines(head)
     if length <= _LONGEST_LOG and (is_access_log(first) or is_event_log(first)):
         shape = overviews.log_shape(log_table("".join(pieces_of(text))), head, room)
         return Material(text, "text", length, sha256, None, shape, (find_rows, *_FOR_LINES), (classify, estimate_count))

@@ -31,11 +31,13 @@ def _phrases(messages: Iterable[str]) -> dict[str, frozenset[int]]:
 # %% ../../nbs/api/material/log_phrases.ipynb #dd0fd1bd
 def _coverage(phrases: Sequence[str], query: str) -> list[float]:
     "For each phrase, how near its nearest word comes to a word of `query`, on average over those."
-    known, rows = sorted({word for phrase in phrases for word in words_of(phrase)}), []
+    words, rows = [words_of(phrase) for phrase in phrases], []
+    known = {word: stems_of(word) for word in sorted({word for own in words for word in own})}
     for said in words_of(query.lower())[:12]:
-        near = dict(zip(known, meaning.scores_of(said, known) or [0.0] * len(known), strict=True))
-        near |= {word: 1.0 for word in known if stems_of(word) == stems_of(said)}
-        rows.append([max(map(near.__getitem__, words_of(phrase)), default=0) for phrase in phrases])
+        stems = stems_of(said)
+        near = dict(zip(known, meaning.scores_of(said, [*known]) or [0.0] * len(known), strict=True))
+        near |= {word: 1.0 for word in known if known[word] == stems}
+        rows.append([max(map(near.__getitem__, own), default=0) for own in words])
     return [sum(column) / len(rows) for column in zip(*rows, strict=True)]
 
 

@@ -122,11 +122,12 @@ def _is_chance(one: Mention, table: Any, query: str) -> bool:
     if " " in one.words or not one.words.islower() or one.names[0].islower() or _in_path(one):
         return False
     is_summary = re.search(r"(?i)\b(\w{3,}est|most|least|average)\b", query) and not re.search(r" (or|than) ", query)
-    is_shared = (
-        len(one.names) > 1 and not one.is_whole and query[0].isupper()
-    )  # who writes capitals would give a name one
-    is_rare = table.isin(one.names).any(axis=1).sum() <= len(table) / (20 if is_shared and len(table) > 200 else 200)
-    return bool(is_rare and (is_summary or (is_shared and _is_ordinary(one, query))))
+    # Someone who writes capitals would give a name one.
+    is_shared = len(one.names) > 1 and not one.is_whole and query[0].isupper()
+    if not (is_summary or (is_shared and _is_ordinary(one, query))):
+        return False
+    few = len(table) / (20 if is_shared and len(table) > 200 else 200)
+    return bool(table.isin(one.names).any(axis=1).sum() <= few)
 
 
 def _is_value(one: Mention, table: Any, query: str) -> bool:

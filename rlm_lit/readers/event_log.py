@@ -14,6 +14,7 @@ from typing import Any
 
 from ..errors import InputError
 from .access_log import access_log_table, is_access_log
+from .plain_text import first_lines
 from ..utils.strings import counted
 
 # %% ../../nbs/api/readers/event_log.ipynb #e78aed38
@@ -116,7 +117,7 @@ def _event_log_table(text: str) -> Any:
 @lru_cache(1)
 def log_table(text: str) -> Any:
     "A DataFrame with a row for each entry of an event log or a web server's log. Copy it before you change it."
-    lines = [line for line in text[:100_000].split("\n") if line.strip()][:20]
+    lines = first_lines(text)
     if is_access_log(lines):
         return access_log_table(text)
     if not is_event_log(lines):

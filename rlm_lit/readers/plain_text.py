@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MAX_TEXT_BYTES', 'PIECE', 'ONTOLOGY_SUFFIXES', 'ENCODINGS', 'TooLargeError', 'check_size', 'suffix_of', 'file_blocks',
-           'encoding_of', 'BinaryError', 'text_from', 'TextFile', 'open_text', 'pieces_of']
+           'encoding_of', 'BinaryError', 'text_from', 'TextFile', 'open_text', 'first_lines', 'pieces_of']
 
 # %% ../../nbs/api/readers/plain_text.ipynb #36f57086
 import codecs
@@ -148,6 +148,11 @@ def open_text(path: Path, limit: int = MAX_TEXT_BYTES) -> TextFile:
     return TextFile(path.absolute(), encoding_of(file_blocks(path, limit)), limit)
 
 # %% ../../nbs/api/readers/plain_text.ipynb #90324780
+def first_lines(head: str) -> list[str]:
+    "Up to twenty lines from the start of a text, without the empty ones."
+    return [*filter(str.strip, head[:100_000].split("\n"))][:20]
+
+
 def pieces_of(text: str | TextFile) -> Iterator[str]:
     "A str or a file's text, in pieces of about a megabyte."
     if isinstance(text, TextFile):
