@@ -3199,6 +3199,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                'rlm_lit/readers/event_log.py'),
                                            'rlm_lit.readers.event_log.is_event_log': ( 'api/readers/event_log.html#is_event_log',
                                                                                        'rlm_lit/readers/event_log.py'),
+                                           'rlm_lit.readers.event_log.is_table_log': ( 'api/readers/event_log.html#is_table_log',
+                                                                                       'rlm_lit/readers/event_log.py'),
                                            'rlm_lit.readers.event_log.log_table': ( 'api/readers/event_log.html#log_table',
                                                                                     'rlm_lit/readers/event_log.py')},
             'rlm_lit.readers.folder': { 'rlm_lit.readers.folder.Entry': ('api/readers/folder.html#entry', 'rlm_lit/readers/folder.py'),

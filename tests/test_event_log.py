@@ -7,7 +7,8 @@ from test_valid_moves import allows, assert_call_is_allowed_and_prints
 
 from rlm_lit import REPL
 from rlm_lit.helpers.tables import find_rows
-from rlm_lit.material import load_material
+from rlm_lit.material import Material, load_material
+from rlm_lit.material.links import table_of
 from rlm_lit.readers.event_log import EVENT, MESSAGE, SOURCE, log_table
 
 
@@ -100,3 +101,7 @@ def test_a_saved_event_log_is_the_same_table_in_the_worker(tmp_path, name, conte
 
 def test_messages_between_people_are_no_event_log():
     assert find_rows not in load_material("2019-05-03 09:15:02 ada: the sacks were damp again\n" * 9).helpers
+
+
+def test_a_users_own_text_is_no_table_though_it_offers_find_rows():
+    assert table_of(load_material(Material("Dear miller,", kind="text", helpers=(find_rows,)))) is None

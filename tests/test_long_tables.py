@@ -67,3 +67,10 @@ def test_a_word_for_a_cost_means_the_total_of_several(monkeypatch):
 def test_a_lack_is_the_cell_that_says_none():
     table = pd.DataFrame({"Sails": ["None", "Two", "None"], "Moored": ["Yes", "No", "Yes"]})
     assert_call_is_allowed_and_prints(table, "How many have no sails?", 'where=[("Sails", "=", "None")]', "2 rows")
+
+
+@pytest.mark.parametrize("heading", ["Total_Population", "TotalPopulation", "poptotal"])
+def test_people_are_summed_however_the_heading_joins_its_words(heading):
+    table = pd.DataFrame({"Town": ["Northby", "Ashby", "Wend"], heading: [900, 40, 77], "Area": [3, 9, 4]})
+    arguments = f'having=["Ashby"], total="{heading}"'
+    assert_call_is_allowed_and_prints(table, "How many residents does Ashby have?", arguments, ": 40")

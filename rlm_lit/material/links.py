@@ -23,7 +23,7 @@ from .core import Material
 from .log_phrases import phrases_meant
 from .names_meant import fields_named, values_meant
 from .table_values import Value, respelt, values_named
-from ..readers.event_log import EVENT, MESSAGE, log_table
+from ..readers.event_log import EVENT, MESSAGE, is_table_log, log_table
 from ..readers.plain_text import first_lines, pieces_of
 
 # %% ../../nbs/api/material/links.ipynb #7a353fcc
@@ -206,7 +206,7 @@ def _ontology(material: Material) -> Any:
 @lru_cache(2)
 def table_of(material: Material) -> Any:
     "The material as a DataFrame, if it is a table or a log that is read as one."
-    if material.kind == "text" and find_rows in material.helpers:
+    if material.kind == "text" and find_rows in material.helpers and is_table_log(_first_lines(material)):
         return log_table("".join(pieces_of(material.value)))
     return material.value if material.kind == "table" and hasattr(material.value, "columns") else None
 

@@ -23,9 +23,8 @@ from ..helpers.text import chunks, search
 from . import overviews
 from .core import Helpers, Material
 from .fingerprint import json_sha256, measure, object_sha256
-from ..readers.access_log import is_access_log
 from ..readers.documents import Documents
-from ..readers.event_log import is_event_log, log_table
+from ..readers.event_log import is_table_log, log_table
 from ..readers.folder import PACKED_TABLE_SUFFIXES, find_files, read_files
 from ..readers.json import JSON_SUFFIXES, read_json
 from ..readers.markup import MARKUP_READERS
@@ -104,7 +103,7 @@ def _text_material(text: str | TextFile, room: int) -> Material:
         text = replace(text, length=length)
     head = next(pieces_of(text), "")
     first = first_lines(head)
-    if length <= _LONGEST_LOG and (is_access_log(first) or is_event_log(first)):
+    if length <= _LONGEST_LOG and is_table_log(first):
         shape = overviews.log_shape(log_table("".join(pieces_of(text))), head, room)
         return Material(text, "text", length, sha256, None, shape, (find_rows, *_FOR_LINES), (classify, estimate_count))
     advanced = (estimate_count,) if are_records(first) else (tally, classify, estimate_count)

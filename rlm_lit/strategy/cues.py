@@ -213,6 +213,7 @@ def _in_digits(match: re.Match[str]) -> str:
 
 def spelt_numbers(text: str) -> set[str]:
     "The numbers that `text` spells in words, such as 'thirty thousand', in digits."
+    text = re.sub(r"(?i)\b(only|which|what|name) ", "", text)  # only in a question is what follows these no amount
     return {_in_digits(match) for match in re.finditer(_NUMBER, text) if match[4] or (match["scales"] and not match[1])}
 
 

@@ -151,7 +151,8 @@ def _summed(columns: Columns, query: str, amounts: list[Any], named: list[Any]) 
         return best_named(counted, query)
     if any(stems[name] and stems[name] <= {*noun} for name in columns.things):
         return []
-    of_people = [name for name in amounts if {*noun} & _PEOPLE and re.search(r"(?i)\b(pop|attend)", str(name))]
+    crowds = [name for name in amounts if any(stem.startswith(("pop", "attend")) for stem in stems[name])]
+    of_people = crowds if {*noun} & _PEOPLE else []
     in_remarks = [name for name in named if {*stems_of(name)} & {*stems_of(query)} - {*noun}]
     spelt = [name for name in named if stems[name] & {*stems_of(query)} - {"number"}]
     return preferring(named, of_people) or spelt or [name for name in named if name not in in_remarks]
