@@ -425,6 +425,7 @@ MILL_ONTOLOGY = """@prefix : <http://example.org/mill#> . @prefix owl: <http://w
         ("Who made this vocabulary?", "describe_entity", "http://example.org/mill", "The millers' guild"),
         ("What broader category does a wheel fall under?", "describe_entity", "Wheel", "Gear"),
         ("What other type of wheel is there?", "subclasses", "Wheel", "Overshot"),
+        ("What falls under wheel?", "subclasses", "Wheel", "Overshot"),
     ],
 )
 def test_an_ontology_is_asked_about_itself_a_parent_or_a_kind(tmp_path, query, helper, name, printed):

@@ -9,13 +9,13 @@ __all__ = ['bare_calls', 'omission']
 import re
 from collections.abc import Sequence
 
-from ..helpers.mentions import heading_stems, stems_of, words_of
+from ..helpers.mentions import SUPERLATIVE, heading_stems, stems_of, words_of
 from ..material.links import Links, quoted
 from ..strategy.cues import asked_for, asked_noun, asks_for, is_english, numbers_in, options_in, unexplained
 
 # %% ../../nbs/api/engine/omissions.ipynb #b2e101f2
 _LACKING = r"(?i)\b(times as \w+|ratio|the letter \W?\w|(words?|letters?) long|(first|last) (two|three|four|five|\d))\b"
-_LACKING += r"|\b(next \w{3,}est|(relative|compared|in proportion) to|for (their|its) (\w+ )?(size|weight))\b"
+_LACKING += rf"|\b(next {SUPERLATIVE}|(relative|compared|in proportion) to|for (their|its) (\w+ )?(size|weight))\b"
 _OPERATIONS = {  # a cue, and the arguments that may carry it out
     "average": "average=",
     "median": "median=",
@@ -45,7 +45,7 @@ def _operations_dropped(query: str, code: str) -> list[str]:
     is_negated &= asks_for("count", query) or "find_rows(" in code
     dropped += ["not"] * (is_negated and not re.search(_NEGATED, code))
     if asks_for("count", query) and not re.search(r"difference=|\n", code):  # such a count takes two calls
-        dropped += re.findall(r"(?i)\b(?:than|above|below|out\w+) (?:even )?the (?:\w{3,}est|average)\b", query)
+        dropped += re.findall(rf"(?i)\b(?:than|above|below|out\w+) (?:even )?the (?:{SUPERLATIVE}|average)\b", query)
     return dropped + [found[0] for found in re.finditer(_LACKING, query)]
 
 

@@ -6,9 +6,7 @@
 __all__ = ['MODEL', 'MOST_PASSAGES', 'AnswerSpan', 'answer_spans']
 
 # %% ../../nbs/api/helpers/answer_spans.ipynb #e5599e2a
-import os
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,9 +26,7 @@ def _load(folder: Path) -> tuple[Any, Bert]:
     return tokenizer, Bert(load_file(folder / "model.safetensors"), "roberta", first_position=2, epsilon=1e-5)
 
 
-@cache
-def _model() -> tuple[Any, Bert] | None:
-    return small_model(MODEL, ["model.safetensors", "vocab.json", "merges.txt"], 498, "Answer finding", _load)
+_model = small_model(MODEL, ["model.safetensors", "vocab.json", "merges.txt"], 498, "Answer finding", _load)
 
 # %% ../../nbs/api/helpers/answer_spans.ipynb #15528d2c
 class AnswerSpan(NamedTuple):
@@ -57,9 +53,9 @@ def _best_span(bert: Bert, asked: list[int], passage: Any) -> AnswerSpan:
 
 def answer_spans(query: str, texts: Sequence[str]) -> list[AnswerSpan] | None:
     "The best span of each of `texts`, or None without the model or for more than `MOST_PASSAGES`."
-    if len(texts) > MOST_PASSAGES or os.environ.get("RLM_LIT_EMBEDDINGS") == "off" or not (model := _model()):
+    if len(texts) > MOST_PASSAGES or not (model := _model()):
         return None
     tokenizer, bert = model
-    plain = (text[:2000].encode(errors="replace").decode() or " " for text in (query, *texts))
+    plain = (text[:2000].encode(errors="replace").decode() or " " for text in (query, *texts))  # same lengths
     asked, *passages = map(tokenizer.encode, plain)
     return [_best_span(bert, asked.ids[:64], passage) for passage in passages]

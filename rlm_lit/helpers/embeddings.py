@@ -13,13 +13,13 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ..utils.cache import cache_folder
 from ..utils.console import say
 from ..utils.hub import small_model
+from ..utils.strings import well_formed
 
 # %% ../../nbs/api/helpers/embeddings.ipynb #318ed87c
 MODEL, _WEIGHTS = "Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"
@@ -37,16 +37,14 @@ def _load(folder: Path) -> Any:
     return model
 
 
-@cache
-def _model() -> Any:
-    return small_model(MODEL, _FILES, 24, "Search by meaning", _load)
+_model = small_model(MODEL, _FILES, 24, "Search by meaning", _load)
 
 # %% ../../nbs/api/helpers/embeddings.ipynb #9390d9c1
 def _vectors(model: Any, texts: Sequence[str]) -> dict[str, bytes]:
     from diskcache import Cache, Timeout
 
     def embed(text: str) -> bytes:
-        return bytes(next(model.embed(text.encode(errors="replace").decode())).astype("float32").tobytes())
+        return bytes(next(model.embed(well_formed(text))).astype("float32").tobytes())
 
     def signed(text: str, vector: bytes) -> bytes:
         return hashlib.sha256(keys[text] + vector).digest() + vector  # SQLite does not notice a damaged value
@@ -73,7 +71,7 @@ def similarities(query: str, texts: Sequence[str]) -> list[float] | None:
     import numpy
 
     with _one_at_a_time:
-        if os.environ.get("RLM_LIT_EMBEDDINGS") == "off" or not (model := _model()):
+        if not (model := _model()):
             return None
         vectors = _vectors(model, [query, *texts])
     matrix = numpy.frombuffer(b"".join(vectors[text] for text in (query, *texts)), "float32").reshape(-1, 384)

@@ -6,14 +6,13 @@
 __all__ = ['MODEL', 'MOST_PAIRS', 'relevances']
 
 # %% ../../nbs/api/helpers/reranker.ipynb #d6b69eca
-import os
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from .bert import Bert
 from ..utils.hub import small_model
+from ..utils.strings import well_formed
 
 # %% ../../nbs/api/helpers/reranker.ipynb #ff7bccf2
 MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -29,9 +28,7 @@ def _load(folder: Path) -> tuple[Any, Bert]:
     return tokenizer, Bert(load_file(folder / "model.safetensors"))
 
 
-@cache
-def _model() -> tuple[Any, Bert] | None:
-    return small_model(MODEL, ["model.safetensors", "tokenizer.json"], 91, "Reranking", _load)
+_model = small_model(MODEL, ["model.safetensors", "tokenizer.json"], 91, "Reranking", _load)
 
 # %% ../../nbs/api/helpers/reranker.ipynb #2a6f9cb5
 def _relevance(bert: Bert, tokens: list[int], segments: list[int]) -> float:
@@ -43,9 +40,9 @@ def _relevance(bert: Bert, tokens: list[int], segments: list[int]) -> float:
 # %% ../../nbs/api/helpers/reranker.ipynb #60e7a385
 def relevances(query: str, texts: Sequence[str]) -> list[float] | None:
     "How well each of `texts` answers `query`, or None without the model or for more than `MOST_PAIRS`."
-    if len(texts) > MOST_PAIRS or os.environ.get("RLM_LIT_EMBEDDINGS") == "off" or not (model := _model()):
+    if len(texts) > MOST_PAIRS or not (model := _model()):
         return None
     tokenizer, bert = model
-    asked, *passages = (text[:2000].encode(errors="replace").decode() for text in (query, *texts))
+    asked, *passages = (well_formed(text[:2000]) for text in (query, *texts))
     pairs = (tokenizer.encode(asked, passage) for passage in passages)
     return [round(_relevance(bert, pair.ids, pair.type_ids), 2) for pair in pairs]

@@ -16,14 +16,14 @@ from typing import Any
 
 from ..helpers import meaning
 from ..helpers.conditions import rows_having
-from ..helpers.mentions import STOP_WORDS, Names, stems_of, without_words, words_of
+from ..helpers.mentions import STOP_WORDS, SUPERLATIVE, Names, stems_of, without_words, words_of
 from ..helpers.tables import find_rows
 from ..helpers.tally import field_summary, fields_of, tally
 from .core import Material
 from .log_phrases import phrases_meant
 from .names_meant import fields_named, values_meant
 from .table_values import Value, respelt, values_named
-from ..readers.event_log import EVENT, MESSAGE, is_table_log, log_table
+from ..readers.event_log import EVENT, MESSAGE, are_mostly_codes, is_table_log, log_table
 from ..readers.plain_text import first_lines, pieces_of
 
 # %% ../../nbs/api/material/links.ipynb #7a353fcc
@@ -104,14 +104,13 @@ def _event_links(table: Any, query: str) -> Links:
     links = _table_links(table.drop(columns=[MESSAGE, EVENT]), query, has_all_columns=True)
     in_columns = rf"\b({'|'.join(map(re.escape, table.columns))})=\S+"
     messages = table[MESSAGE][rows_having(table, links.whole, [])].str.replace(in_columns, "=", regex=True)
-    of_any_log = (
-        r"(?i)\b(\w{3,}est|often|common|times|lines?|entr(y|ies)|logs?|here|different|average|round\w*|decimals?)\b"
-    )
+    of_any_log = rf"(?i)\b({SUPERLATIVE}|often|common|times|lines?|entr(y|ies)|logs?|here|different|average"
+    of_any_log += r"|round\w*|decimals?)\b"
     headings = {stem for name in links.fields for stem in stems_of(name)}
     words = [word for word in words_of(re.sub(of_any_log, "", links.rest)) if word.isalpha()]
     words = [word for word in words if word.lower() not in STOP_WORDS and stems_of(word)[0] not in headings]
     # A model uses whatever filter it is offered, so a loose match is offered only if nothing else is to go by.
-    is_placed = links.values or re.search(r"(?i)\b(\w{3,}est|than|average|different)\b", query)
+    is_placed = links.values or re.search(rf"(?i)\b({SUPERLATIVE}|than|average|different)\b", query)
     phrases = phrases_meant(messages, " ".join(words), least=0.6 if is_placed else 0.25) if words else []
     kinds = [EVENT] * bool(re.search(r"(?i)\b(which|what|common\w*|frequent) (message|event|error|warn)", query))
     lines = link_lines(Phrases=" or ".join(f"{quoted(phrase)} in {quoted(MESSAGE)}" for phrase in phrases))
@@ -224,8 +223,7 @@ def is_log(material: Material) -> bool:
         or find_rows in material.helpers
     ):
         return False
-    fields = fields_of(" ".join(_first_lines(material)))
-    return 3 * sum(len(field) for field in fields if field.strip(".:?!").isalpha()) <= sum(map(len, fields))
+    return are_mostly_codes(fields_of(" ".join(_first_lines(material))))
 
 
 @lru_cache(2)

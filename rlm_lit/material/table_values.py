@@ -14,7 +14,16 @@ from typing import Any
 
 from ..helpers.conditions import cells_holding
 from ..helpers.dates import dates_in
-from ..helpers.mentions import STOP_WORDS, Mention, Names, stems_of, without_accents, without_words, words_of
+from rlm_lit.helpers.mentions import (
+    STOP_WORDS,
+    SUPERLATIVE,
+    Mention,
+    Names,
+    stems_of,
+    without_accents,
+    without_words,
+    words_of,
+)
 from ..helpers.numbers import holds_codes, holds_dates
 
 # %% ../../nbs/api/material/table_values.ipynb #b4a0b146
@@ -89,7 +98,7 @@ def _codes(table: Any, query: str) -> Iterator[Value]:
 def _is_ordinary(part: Mention, query: str) -> bool:
     "Does `query` use these words as a common noun or a verb, and not as a name?"
     modifier = r"(?: (?!times|did|has|was|is)\w+)?" * (len(part.names) > 1)  # as in "which ancient wood"
-    before = r"an?|how|this|these|each|number of|\w{3,}est"
+    before = rf"an?|how|this|these|each|number of|{SUPERLATIVE}"
     before += rf"|(?:(?<!in )which|what|many|first|last|next|only){modifier}"
     return bool(re.search(rf"(?i)\b({before}) {re.escape(part.words)}\b", query))
 
@@ -121,7 +130,7 @@ def _is_chance(one: Mention, table: Any, query: str) -> bool:
     "Among thousands of titles, almost any small word is one or is in one. It then names too few rows to rank."
     if " " in one.words or not one.words.islower() or one.names[0].islower() or _in_path(one):
         return False
-    is_summary = re.search(r"(?i)\b(\w{3,}est|most|least|average)\b", query) and not re.search(r" (or|than) ", query)
+    is_summary = re.search(rf"(?i)^(?!.* (or|than) ).*\b({SUPERLATIVE}|most|least|average)\b", query)
     # Someone who writes capitals would give a name one.
     is_shared = len(one.names) > 1 and not one.is_whole and query[0].isupper()
     if not (is_summary or (is_shared and _is_ordinary(one, query))):

@@ -13,13 +13,14 @@ import re
 from collections.abc import Iterable
 from itertools import takewhile
 
-from ..helpers.mentions import STOP_WORDS, stems_of, words_of
+from ..helpers.mentions import STOP_WORDS, SUPERLATIVE, stems_of, words_of
 from ..helpers.numbers import NUMBER_WORDS, SCALES
 
 # %% ../../nbs/api/strategy/cues.ipynb #6969fc7d
 _COMPARED = "before|after|above|below|more|less|fewer|(high|low|larg|small|great|earli|lat|long|short|old|young)er"
+_LOW = "few|low|small|short|light|cheap|thinn|skinni|slimm|tini|narrow|shallow|cold|dri|weak|poor|quiet|rar"
 _CUES = {
-    "ranking": r"(?!inter|for|requ|gu|cont|harv|(north|south|mid)west|(?<=to the )near)\w{3,}est|(?<!at )(most|least)"
+    "ranking": rf"(?!(?<=to the )near){SUPERLATIVE}|(?<!at )(most|least)"
     r"|best|worst|max\w*|minim\w+|top \w+ by|than any\w*",
     "comparison": r"(more|less|fewer|\w{3,}er)(?=.* or )|(first|last) in|top|larger|smaller|higher|lower",
     "frequency": r"(?<!at )(most|least)|fewest|(?<!how )often|common\w*|frequent\w*|popular|twice"
@@ -42,8 +43,7 @@ _CUES = {
     "last": r"last|latest|final|bottom|most recent",
     "next": r"next|after|(?<!of the )follow(ing|s|ed)|succeeded|below|under",
     "previous": r"previous\w*|before|preced\w+|prior|above",
-    "low": r"last in|(?<!at )least|less|minim\w+"
-    r"|(few|low|small|short|light|cheap|thinn|skinni|slimm|tini|narrow|shallow|cold|dri|weak|poor|quiet|rar)(er|est)",
+    "low": rf"last in|(?<!at )least|less|minim\w+|({_LOW})(er|est)",
     "high": r"(?<!at )most(?! recent)|more|max\w*|f[au]rthest"
     r"|(high|larg|bigg|long|tall|heavi|great|busi|fatt|thick|wid|deep|hott|warm|wett|strong|rich|loud|prici)(er|est)",
     "early": r"earli(er|est)|old(er|est)",
@@ -59,7 +59,7 @@ _CUES = {
     "difference": r"differences?|how (many|much) (\w+ )?(more|less|fewer)(?! than \W?\d)|how much \w{3,}er"
     r"|how many \w+ (heavi|light|long|short|tall|high|low|bigg|small|larg|old|young|fast|slow)er(?! than \W?\d)"
     r"|how (long|many (days|weeks|months|years|hours|minutes|seconds)) (\w+ )*(between|first (\w+ )*last)"
-    r"|gap (in|between)|between the \w{3,}est .*and the \w{3,}est"
+    rf"|gap (in|between)|between the {SUPERLATIVE} .*and the {SUPERLATIVE}"
     r"|how many \w+ (separate\w*|(\w+ )?between(?! \W?(\w+ )?\d))",
     "different": r"different|distinct|separate|unique|(kinds|types|sorts) of",
     "term": r"^(?!.*\b(parent|domain|range|inverse|opposite|super|sub[cp-]|defin))(.*\b)?"
@@ -68,7 +68,7 @@ _CUES = {
     r" (for|says?|gives?|tells?|holds|records|means|is for|is about|is used (for|to)|describes|links|connects|relates)"
     r"|(how|where) (do|can|should|would) I|(do|should|would) I use|where do(es)? .* go|do(es)? (you|they|it) call)",
     "parent": r"(broader|wider|more general) (\w+ )?(category|group|class|term|kind|type)"
-    r"|(fall|come|sit)s? (\w+ )?under",
+    r"|(fall|come|sit)s? (\w+ )?under(?! (?!in\b)\w)",
     "name": r"^who(?! (is|was|are|were) (?!the\b))|name|called"
     r"|^(what|which) (?!is|was|are|were|do|did|happen|of)\w+(?<!s)",
     "several": r"and what|names|all|both|list|why|explain|describe|are|were",
@@ -138,7 +138,8 @@ def part_described(name: str, query: str) -> str:
 
 def asks_kinds_of(name: str, query: str) -> bool:
     "Does `query` ask for the kinds of what is called `name`?"
-    found, stems = re.search(r"(?i)\b(?:kinds|types|sorts|other (?:kind|type|sort)) of (.+)", query), stems_of(name)
+    lead = r"(?:kinds|types|sorts|other (?:kind|type|sort)) of|(?:fall|come|sit)s? (?:\w+ )?under"
+    found, stems = re.search(rf"(?i)\b(?:{lead}) (.+)", query), stems_of(name)
     return bool(found and stems and stems_of(found[1])[: len(stems)] == stems)
 
 
@@ -190,12 +191,12 @@ _NUMBER = (
 )
 _SIGNS = {
     "<=": r"(at most|up to|no more than|top|<=),? \W?#|not exceed[^\d]*#"
-    r"|#\S* (\w+ ){0,2}(or (less|under|below|(few|earli|low|small|young|bett|light|short|cheap)er)|at most)"
+    rf"|#\S* (\w+ ){{0,2}}(or (less|under|below|({_LOW}|earli|young|bett)er)|at most)"
     r"|(between \W?\d\S*( \w+)? and|from \W?\d\S*( \w+)? (to|through|until)) \W?#",
     ">=": r"(at least|since|no less than|>=),? \W?#"
     r"|#\S* (\w+ ){0,2}(or (more|over|above|up|\w+(?<!oth)er)|at least)"
     r"|between \W?#\S*( \w+)? and \W?\d|from \W?#\S*( \w+)? (to|through|until) \W?\d",
-    "<": r"((less|fewer|lower|smaller|shorter|lighter|cheaper|earlier|younger)[\w ]* than|under|below|before|prior to"
+    "<": rf"(\b(less|({_LOW}|earli|young)er)[\w ]* than|under|below|before|prior to"
     r"|<) ?(the (year|age of) )?\W?#",
     ">": r"(than|over|above|after|past|exceed\w*|>) ?(the (year|age of) )?\W?#",
 }
@@ -255,6 +256,6 @@ def _as_range(match: re.Match[str]) -> str:
 def rank_in(query: str) -> int:
     "2 for 'the second largest', and 1 for 'the largest'."
     found = re.search(
-        rf"(?i)\b({'|'.join(_ORDINALS)}|\d(?=nd|rd|th))\w*[ -](\w{{3,}}est|most|least|best|worst)\b", query
+        rf"(?i)\b({'|'.join(_ORDINALS)}|\d(?=nd|rd|th))\w*[ -]({SUPERLATIVE}|most|least|best|worst)\b", query
     )
     return 1 if not found else int(found[1]) if found[1].isdigit() else _ORDINALS.index(found[1].lower()) + 1

@@ -11,7 +11,7 @@ from collections import Counter
 from itertools import combinations
 from typing import Any
 
-from ..helpers.mentions import heading_stems, stems_of
+from ..helpers.mentions import SUPERLATIVE, heading_stems, stems_of
 from ..material.links import Links, quoted
 from rlm_lit.strategy.cues import (
     asked_for,
@@ -68,8 +68,8 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
     if asks_for("choice", query):
         asked = [name for name, _ in links.values] or asked
     measures = [name for name in links.fields if name in columns.ordered and name not in (*asked, *tested)]
-    ranked_by = words_after(r"most|least|\w{3,}est", query)
-    is_of_another = re.search(r"(?i)\b(of|on|for) the \w{3,}est\b", query)  # "the price of the heaviest"
+    ranked_by = words_after(f"most|least|{SUPERLATIVE}", query)
+    is_of_another = re.search(rf"(?i)\b(of|on|for) the {SUPERLATIVE}\b", query)  # "the price of the heaviest"
     if asks_for("choice", query) or ({*asked} & {*columns.amounts} and not is_of_another):
         measures = measures or [name for name in links.fields if name in columns.ordered]
     measures = best_named(measures, ranked_by)

@@ -9,7 +9,7 @@ __all__ = ['table_moves']
 import re
 from typing import Any
 
-from ..helpers.mentions import stems_of
+from ..helpers.mentions import SUPERLATIVE, stems_of
 from ..material.links import Links, quoted
 from ..readers.event_log import EVENT, MESSAGE, SOURCE
 from .cues import asked_for, asks_for, is_english, words_after
@@ -88,7 +88,11 @@ def _shown(columns: Columns, links: Links, filters: Filters, has_step: bool) -> 
     if given and has_step and asked_for(query, "next", "previous", "same", "than"):
         spelt *= not asked_for(query, "same", "than")
         return preferring(suited, [*given, *spelt, *(suited if not {*given} & {*suited} else ())])
-    if columns.subject and not spelt and re.match(r"(?i)what('s| is| was) the \w{3,}est (?!number|amount)\w", query):
+    if (
+        columns.subject
+        and not spelt
+        and re.match(rf"(?i)what('s| is| was) the {SUPERLATIVE} (?!number|amount)\w", query)
+    ):
         return columns.things  # "the heaviest sack" is a sack, and no weight
     if asks_for("yes or no", query):
         return preferring(spelt, columns.cells)

@@ -6,7 +6,9 @@
 __all__ = ['Loaded', 'small_model']
 
 # %% ../../nbs/api/utils/hub.ipynb #a4dbb64d
+import os
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,16 +20,22 @@ Loaded = TypeVar("Loaded")
 
 def small_model(
     repository: str, files: list[str], megabytes: int, purpose: str, load: Callable[[Path], Loaded]
-) -> Loaded | None:
-    "What `load` makes of the folder of `files`, or None after a message if they cannot be had."
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-    from huggingface_hub.utils.tqdm import disable_progress_bars
+) -> Callable[[], Loaded | None]:
+    "A function that gives what `load` makes of the folder of `files`, or None if the models are off or it fails."
 
-    try:
-        if not (is_here := all(isinstance(try_to_load_from_cache(repository, file), str) for file in files)):
-            say(f"Downloading {repository} from Hugging Face for {purpose.lower()}: {megabytes} MB, on first use only.")
-        with disable_progress_bars():
-            return load(Path(snapshot_download(repository, allow_patterns=files, local_files_only=is_here)))
-    except Exception as error:  # the Hub's client and each runtime have errors of their own
-        say(f"{purpose} is off: {repository} could not be loaded ({type(error).__name__}). Word search works.")
-        return None
+    @cache
+    def loaded() -> Loaded | None:
+        from huggingface_hub import snapshot_download, try_to_load_from_cache
+        from huggingface_hub.utils.tqdm import disable_progress_bars
+
+        try:
+            if not (is_here := all(isinstance(try_to_load_from_cache(repository, file), str) for file in files)):
+                size = f"{megabytes} MB, on first use only"
+                say(f"Downloading {repository} from Hugging Face for {purpose.lower()}: {size}.")
+            with disable_progress_bars():
+                return load(Path(snapshot_download(repository, allow_patterns=files, local_files_only=is_here)))
+        except Exception as error:  # the Hub's client and each runtime have errors of their own
+            say(f"{purpose} is off: {repository} could not be loaded ({type(error).__name__}). Word search works.")
+            return None
+
+    return lambda: None if os.environ.get("RLM_LIT_EMBEDDINGS") == "off" else loaded()
