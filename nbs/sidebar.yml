@@ -248,6 +248,7 @@ website:
         - api/material/log_phrases.ipynb
         - api/material/names_meant.ipynb
         - api/material/overviews.ipynb
+        - api/material/short_headings.ipynb
         - api/material/table_values.ipynb
       - section: models
         contents:
@@ -309,6 +310,7 @@ website:
         - api/strategy/gbnf.ipynb
         - api/strategy/grammar.ipynb
         - api/strategy/graph_moves.ipynb
+        - api/strategy/ontology_moves.ipynb
         - api/strategy/opening.ipynb
         - api/strategy/record.ipynb
         - api/strategy/released.ipynb

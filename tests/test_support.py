@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 from rlm_lit import RLM, RLMLogger
 from rlm_lit.analysis import diagnose, load_runs, replay, tables, to_html
 from rlm_lit.cli import app
+from rlm_lit.engine.support import is_supported
 from rlm_lit.models import scripted
 from rlm_lit.strategy import feedback
 
@@ -157,3 +158,8 @@ def test_the_whole_result_of_a_look_up_is_checked_against_the_question(tmp_path,
     (path := tmp_path / "mills.ttl").write_text(MILLS)
     script = scripted(cell(f'found = look_up(context, "Mill", {arguments})\nprint(found)'), "FINAL(found.answer)")
     assert RLM(script).run(query, path).supported is supported
+
+
+@pytest.mark.parametrize(("printed", "supported"), [("range: mill:Wheel", True), ("definition: A wheel.", False)])
+def test_a_term_from_the_question_may_be_the_range_that_it_asks_for(printed, supported):
+    assert is_supported("Wheel", "What does hasWheel point to?", [f"mill:hasWheel [property]\n{printed}"]) is supported

@@ -416,7 +416,8 @@ MILL_ONTOLOGY = """@prefix : <http://example.org/mill#> . @prefix owl: <http://w
 @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . @prefix dc: <http://purl.org/dc/elements/1.1/> .
 <http://example.org/mill> a owl:Ontology ; rdfs:label "Mills" ; dc:creator "The millers' guild" .
 :Gear a owl:Class . :Wheel a owl:Class ; rdfs:label "Wheel" ; rdfs:subClassOf :Gear .
-:Overshot a owl:Class ; rdfs:subClassOf :Wheel . :wheelTag a :Tag ; rdfs:label "Wheel" ."""
+:Overshot a owl:Class ; rdfs:subClassOf :Wheel . :wheelTag a :Tag ; rdfs:label "Wheel" .
+:turnedByWater a owl:ObjectProperty ; owl:inverseOf :turns ."""
 
 
 @pytest.mark.parametrize(
@@ -426,6 +427,9 @@ MILL_ONTOLOGY = """@prefix : <http://example.org/mill#> . @prefix owl: <http://w
         ("What broader category does a wheel fall under?", "describe_entity", "Wheel", "Gear"),
         ("What other type of wheel is there?", "subclasses", "Wheel", "Overshot"),
         ("What falls under wheel?", "subclasses", "Wheel", "Overshot"),
+        ("How many direct subclasses does Wheel have?", "subclasses", "Wheel", "1 subclass"),
+        ("What is a wheel a kind of?", "describe_entity", "Wheel", "Gear"),
+        ("What's the opposite of turnedByWater?", "describe_entity", "turnedByWater", "turns"),
     ],
 )
 def test_an_ontology_is_asked_about_itself_a_parent_or_a_kind(tmp_path, query, helper, name, printed):
@@ -435,3 +439,10 @@ def test_an_ontology_is_asked_about_itself_a_parent_or_a_kind(tmp_path, query, h
     assert not allows(path, query, '```repl\nprint(search_by_label(context, "wheel"))\n```')
     with REPL(path) as repl:
         assert printed in repl.execute(code).stdout
+
+
+def test_a_fact_in_prose_is_searched_for_by_the_whole_question():
+    story = "The mill stood by the river. Old Reed mended its wheel in April, and Ada paid him well.\n" * 30
+    whole, cut = (f'```repl\nprint(search("{words}"))\n```' for words in ("Who mended the wheel?", "mended wheel"))
+    assert allows(story, "Who mended the wheel?", whole)
+    assert not allows(story, "Who mended the wheel?", cut)

@@ -78,6 +78,9 @@ def _is_of_another_type(answer: str, query: str, outputs: list[str]) -> bool:
     return bool(is_empty and answer.strip() == "0" and not asked_for(query, "count", "percent", "total"))
 
 
+_RELATED = r"(?im)^(?:parents|domain|range|\S*(?:inverseOf|Includes))\b.*?: (.*)"
+
+
 def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str = "") -> bool | None:
     "Do the cells' `outputs`, or the material's `overview`, bear out an answer that the model typed?"
     outputs = [*outputs]
@@ -103,7 +106,8 @@ def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str 
     said = {stem for stem in stems_of(answer) if not stem.isdigit()} - _FILLER
     own = said - set(stems_of(query)) or (set() if numbers else said)
     has_options = re.search(r"\b(or|vs|versus|between|of these)\b|:", query)
-    if not numbers and said and said <= set(stems_of(query)) and not has_options:
+    related = {*stems_of(" ".join(re.findall(_RELATED, printed)))}  # the range of hasSite may well be Site
+    if not numbers and said - related and said <= set(stems_of(query)) and not has_options:
         return False  # it only repeats the question
     if len(own & set(stems_of(shown))) >= len(own) / 2 or (numbers - _numbers(query) and len(own) <= 3):
         return True

@@ -31,9 +31,12 @@ def without_accents(text: str) -> str:
     return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
 
 
+_CAMEL_CASE = r"((?<=[a-z]{2})|(?<=[a-z][A-Z][a-z]))(?=[A-Z][a-z])"  # McAdam stays one word
+
+
 def words_of(text: str) -> list[str]:
     "The words of `text` that carry meaning, as they are spelt. `camelCase` counts as two."
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", without_accents(text)))
+    words = re.findall(r"[^\W_]+", re.sub(_CAMEL_CASE, " ", without_accents(text)))
     return [word for word in words if word.lower() not in STOP_WORDS or (word.isupper() and len(word) > 1)] or words
 
 

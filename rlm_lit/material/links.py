@@ -105,7 +105,7 @@ def _event_links(table: Any, query: str) -> Links:
     in_columns = rf"\b({'|'.join(map(re.escape, table.columns))})=\S+"
     messages = table[MESSAGE][rows_having(table, links.whole, [])].str.replace(in_columns, "=", regex=True)
     of_any_log = rf"(?i)\b({SUPERLATIVE}|often|common|times|lines?|entr(y|ies)|logs?|here|different|average"
-    of_any_log += r"|round\w*|decimals?)\b"
+    of_any_log += r"|round\w*|decimals?|first|last|types?|kinds?|turns?|onwards?|requests?)\b"
     headings = {stem for name in links.fields for stem in stems_of(name)}
     words = [word for word in words_of(re.sub(of_any_log, "", links.rest)) if word.isalpha()]
     words = [word for word in words if word.lower() not in STOP_WORDS and stems_of(word)[0] not in headings]

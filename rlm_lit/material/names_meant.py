@@ -13,6 +13,9 @@ from ..helpers import meaning
 from ..helpers.mentions import PARTICLES, STOP_WORDS, heading_stems, stems_of, words_of
 
 # %% ../../nbs/api/material/names_meant.ipynb #7ddf5248
+_ROWS = r"(?i)\bhow many (\w+) (?:have|has|had|with)\b|\b(?:percent|percentage|share) of the (\w+s)\b"
+
+
 def fields_named(query: str, names: Sequence[str], taken: Iterable[str] = ()) -> list[str]:
     "The names that share a word with `query`, the fullest matches first, then those that its other words mean."
     asked, spent = set(stems_of(query)), {stem for text in taken for stem in stems_of(text)}
@@ -30,6 +33,7 @@ def fields_named(query: str, names: Sequence[str], taken: Iterable[str] = ()) ->
     remarks = {name: {stem for stem in stems_of(name) if stem.isalpha() and stem[2:]} - stems[name] for name in names}
     found += [name for name, own in remarks.items() if own & asked - spent][:3]
     spent |= {stem for name in found for stem in remarks[name]}
+    spent |= {*stems_of(" ".join(map("".join, re.findall(_ROWS, query))))}
     for word in [word for word in words_of(query) if word.isalpha() and not spent & set(stems_of(word))][:8]:
         found += _run_together(word, names) or _field_meant(word, names)
     return [*dict.fromkeys(found)]

@@ -25,6 +25,7 @@ from rlm_lit.helpers.mentions import (
     words_of,
 )
 from ..helpers.numbers import holds_codes, holds_dates
+from .short_headings import with_headings
 
 # %% ../../nbs/api/material/table_values.ipynb #b4a0b146
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def _codes(table: Any, query: str) -> Iterator[Value]:
 def _is_ordinary(part: Mention, query: str) -> bool:
     "Does `query` use these words as a common noun or a verb, and not as a name?"
     modifier = r"(?: (?!times|did|has|was|is)\w+)?" * (len(part.names) > 1)  # as in "which ancient wood"
-    before = rf"an?|how|this|these|each|number of|{SUPERLATIVE}"
+    before = rf"an?|how|this|these|each|number of|{SUPERLATIVE}|(?<!at )(?:most|least)(?: \w+ed)?"
     before += rf"|(?:(?<!in )which|what|many|first|last|next|only){modifier}"
     return bool(re.search(rf"(?i)\b({before}) {re.escape(part.words)}\b", query))
 
@@ -139,9 +140,12 @@ def _is_chance(one: Mention, table: Any, query: str) -> bool:
     return bool(table.isin(one.names).any(axis=1).sum() <= few)
 
 
+_SINCE = r"\b(from|after|since|before|until) \d\d?:00\b"
+
+
 def _is_value(one: Mention, table: Any, query: str) -> bool:
     number = r"\W".join(one.words.split())
-    is_compared = re.search(rf"(?i)\b(than|over|under|above|below|past|least|most) \W?{number}", query)
+    is_compared = re.search(rf"(?i)\b(than|over|under|above|below|past|least|most) \W?{number}|{_SINCE}", query)
     is_amount = re.fullmatch(r"\d+( \d+)+", one.words) and re.search(number.replace(r"\W", "[.,]"), query)
     is_count = re.fullmatch(r"(?i)\d{1,3}|totals?|zero|one|two|three", one.words)
     ending = one.words.removesuffix("s")
@@ -205,20 +209,14 @@ def _shortened(table: Any, query: str) -> Iterator[Value]:
                 yield from (Value(words, code, (name,), is_sure=False) for code in found * (len(found) == 1))
 
 
-def _abbreviates(heading: str, word: str) -> bool:
-    "Is it the start of `word`, as 'pop' is of 'population', or its consonants, as 'pts' is of 'points'?"
-    is_start = word.startswith(heading) and len(word) > len(heading) + 3
-    is_skeleton = not re.search("[aeiou]", heading) and re.match(".*".join(heading), word)
-    return bool(is_start or is_skeleton) and not word.endswith("est")
-
-
 def respelt(table: Any, query: str) -> str:
-    "`query` with its names spelt as in `table`, and a heading after each word that it abbreviates."
+    "`query` with its names and headings spelt as in `table`."
     from rapidfuzz import fuzz
 
     cells = [cell for _, column in _texts(table).items() for cell in column.head(5000).dropna().astype(str).unique()]
     text = without_accents("\n".join(cell[:80] for cell in cells))
-    known = {*stems_of(text), *_headings(table)}
+    in_cells = {*stems_of(text)}
+    known = in_cells | _headings(table)
     names = sorted({*re.findall(r"(?=\b([A-Z][a-z]{2,}) ([A-Z][a-z]{2,})\b)", text)})
     for said in re.findall(r"(?=\b([^\W\d]{3,}) ([^\W\d]{3,})\b)", query)[:40]:
         words = [word.lower() for word in said]
@@ -226,11 +224,7 @@ def respelt(table: Any, query: str) -> str:
         for name, at in product(names, slips):
             if name[1 - at].lower() == words[1 - at] and fuzz.ratio(name[at].lower(), words[at]) >= 80:
                 query = query.replace(" ".join(said), " ".join(name))
-    headings = [start for name in table.columns for start in re.findall(r"^[a-z]{3,}", str(name).lower())]
-    for word in {*re.findall(r"\b[a-z]{4,}\b", query)} - STOP_WORDS:
-        short = [heading for heading in headings if _abbreviates(heading, word)] * (not known & {*stems_of(word)})
-        query = re.sub(rf"\b{word}\b", " ".join([word, *short[:1]]), query)
-    return query
+    return with_headings(query, [*map(str, table.columns)], in_cells)
 
 # %% ../../nbs/api/material/table_values.ipynb #4ce127d6
 def values_named(table: Any, query: str) -> list[Value]:

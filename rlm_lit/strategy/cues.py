@@ -20,8 +20,8 @@ from ..helpers.numbers import NUMBER_WORDS, SCALES
 _COMPARED = "before|after|above|below|more|less|fewer|(high|low|larg|small|great|earli|lat|long|short|old|young)er"
 _LOW = "few|low|small|short|light|cheap|thinn|skinni|slimm|tini|narrow|shallow|cold|dri|weak|poor|quiet|rar"
 _CUES = {
-    "ranking": rf"(?!(?<=to the )near){SUPERLATIVE}|(?<!at )(most|least)"
-    r"|best|worst|max\w*|minim\w+|top \w+ by|than any\w*",
+    "ranking": rf"(?!((?<=to the )|(?<=[?.,] ))near){SUPERLATIVE}"
+    r"|(?<!at )(most|least)|best|worst|max\w*|minim\w+|top \w+ by|than any\w*",
     "comparison": r"(more|less|fewer|\w{3,}er)(?=.* or )|(first|last) in|top|larger|smaller|higher|lower",
     "frequency": r"(?<!at )(most|least)|fewest|(?<!how )often|common\w*|frequent\w*|popular|twice"
     r"|busiest|quietest|different|distinct|unique|separate|(each|per|every)(?= \w)|than any\w*",
@@ -56,7 +56,8 @@ _CUES = {
     "same": r"same|equal(?! to (?!that|those))|tied?|as (many|much) \w+ as",
     "than": r"than(?<!other than)(?<!rather than)(?! \W?\d| any)|outnumber\w*",
     "choice": rf"or(?! ({_COMPARED}|over|under|better|worse)\b)",
-    "difference": r"differences?|how (many|much) (\w+ )?(more|less|fewer)(?! than \W?\d)|how much \w{3,}er"
+    "difference": r"differences?|by how (many|much)|how (many|much) (\w+ )?(more|less|fewer)(?! than \W?\d)"
+    r"|how much \w{3,}er"
     r"|how many \w+ (heavi|light|long|short|tall|high|low|bigg|small|larg|old|young|fast|slow)er(?! than \W?\d)"
     r"|how (long|many (days|weeks|months|years|hours|minutes|seconds)) (\w+ )*(between|first (\w+ )*last)"
     rf"|gap (in|between)|between the {SUPERLATIVE} .*and the {SUPERLATIVE}"
@@ -68,7 +69,10 @@ _CUES = {
     r" (for|says?|gives?|tells?|holds|records|means|is for|is about|is used (for|to)|describes|links|connects|relates)"
     r"|(how|where) (do|can|should|would) I|(do|should|would) I use|where do(es)? .* go|do(es)? (you|they|it) call)",
     "parent": r"(broader|wider|more general) (\w+ )?(category|group|class|term|kind|type)"
-    r"|(fall|come|sit)s? (\w+ )?under(?! (?!in\b)\w)",
+    r"|(fall|come|sit)s? (\w+ )?under(?! (?!in\b)\w)"
+    r"|(kind|type|sort|case|subclass) of(?=\W*$)|(right|directly|just|level) above|level up|parents?|superclass",
+    "ends": r"inverse|opposite|reverse|other way|domain|range|points? (to|at)|used (on|with)|appl(y|ies) to"
+    r"|(kind|type|sort)s? of (thing|value)s?|data ?type",
     "name": r"^who(?! (is|was|are|were) (?!the\b))|name|called"
     r"|^(what|which) (?!is|was|are|were|do|did|happen|of)\w+(?<!s)",
     "several": r"and what|names|all|both|list|why|explain|describe|are|were",
@@ -138,9 +142,9 @@ def part_described(name: str, query: str) -> str:
 
 def asks_kinds_of(name: str, query: str) -> bool:
     "Does `query` ask for the kinds of what is called `name`?"
-    lead = r"(?:kinds|types|sorts|other (?:kind|type|sort)) of|(?:fall|come|sit)s? (?:\w+ )?under"
-    found, stems = re.search(rf"(?i)\b(?:{lead}) (.+)", query), stems_of(name)
-    return bool(found and stems and stems_of(found[1])[: len(stems)] == stems)
+    kinds = r"(?:kinds|types|sorts|sub-?(?:classes|types|categories)|children|other (?:kind|type|sort)) (?:of|does)"
+    found = re.search(r"(?i)\b(?:under|below) (?!in\b)(\w.+)", query) or re.search(rf"(?i)\b{kinds} (.+)", query)
+    return bool(found and (stems := stems_of(name)) and stems_of(found[1])[: len(stems)] == stems)
 
 
 def is_english(query: str) -> bool:
@@ -222,8 +226,8 @@ def words_around(number: str, query: str) -> tuple[str, str]:
     "The words before and after `number` in `query`, where it may be spelt out."
     spans = (match.span() for match in re.finditer(_NUMBER, query.replace("−", "-")) if _in_digits(match) == number)
     start, end = next(spans, (0, len(query)))
-    return re.findall(r"([^\W\d]*)[ #]*$", query[:start])[0], re.findall(
-        r"^(?:st|nd|rd|th)?[ -]?([^\W\d]*)", query[end:]
+    return re.findall(r"([^\W\d]\w*|)[ #]*$", query[:start])[0], re.findall(
+        r"^(?:st|nd|rd|th)?[ -]?([^\W\d]\w*|)", query[end:]
     )[0]
 
 

@@ -7,26 +7,26 @@ __all__ = ['valid_moves']
 
 # %% ../../nbs/api/strategy/grammar.ipynb #4e3d4c5c
 import re
-from collections.abc import Iterable
 
+from ..helpers.tally import tally
 from ..material import Material
 from ..material.links import graph_of_instances, links_of, table_of
 from ..records import Run
-from rlm_lit.strategy.cues import (
-    asks_for,
-    asks_kinds_of,
-    part_described,
-)
+from .cues import asked_for
 from .feedback import is_repeat
-from .gbnf import STRING, any_of, exactly, one_name, other_than
+from .gbnf import STRING, any_of, one_name, other_than
 from .graph_moves import graph_moves
 from .inputs import Question
+from .ontology_moves import calls_of, ontology_moves
 from .table_moves import table_moves
 from .valid_answers import A_NAME, A_NUMBER, valid_answers
 
 # %% ../../nbs/api/strategy/grammar.ipynb #9545cd31
-def _calls(helpers: Iterable[str], argument: str) -> dict[str, str]:
-    return {name: f'"print({name}(context, " {argument} "))"' for name in helpers if argument}
+def _is_for_a_passage(material: Material, query: str) -> bool:
+    "Does `query` ask for one fact from prose? The answer finder needs the whole question, and the model would cut it."
+    is_prose = material.kind == "text" and tally not in {*material.helpers} - {*material.advanced}
+    is_plain = re.fullmatch(r'(?i)(who|whose|what|which|where|when)\b[^"“`_]{10,200}', query)
+    return bool(is_prose and is_plain and not asked_for(query, "count", "often", "several"))
 
 
 def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
@@ -37,25 +37,11 @@ def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
         searches = {} if is_first else {"search": f'"print(search(" {STRING} "))"'}
         return moves if material.kind == "table" else {"find_rows": moves["find_rows"], **searches}
     if (graph := graph_of_instances(material)) is not None:
-        follow_ups = _calls([] if is_first else ["describe_entity", "search_by_label"], STRING)
+        follow_ups = calls_of([] if is_first else ["describe_entity", "search_by_label"], STRING)
         return graph_moves(graph, links, query, is_first) | follow_ups
-    if material.kind != "ontology" or not is_first:
-        return {}
-    if header := dict(links.values).get("ontology"):
-        return _calls(["describe_entity"], one_name([header]))
-    if asks_for("term", query):  # left to itself, the model searches for one word that is already a term
-        kind = exactly(', kind="property"') * bool(re.match(r"(?i)(\S+ ){1,3}(property|field)\b", query))
-        return _calls(["search_by_label"], f"{one_name([' '.join(query.split()[:40])])} {kind}")
-    terms = one_name(label for _, label in links.values)
-    classes = [label for kind, label in links.values if "property" not in kind]
-    if parents := [label for label in classes if asks_kinds_of(label, query)]:
-        return _calls(["subclasses"], one_name(parents))  # a search would list all that is named alike
-    if classes and asks_for("parent", query) and not asks_for("count", query):
-        return _calls(["describe_entity"], one_name(classes))
-    if parts := [part for label in classes if (part := part_described(label, query))]:
-        return _calls(["search_by_label"], one_name(parts[:1]))
-    hierarchy = _calls(["subclasses", "superclasses", "instances"], one_name(classes))
-    return _calls(["search_by_label"], STRING) | _calls(["describe_entity"], terms) | hierarchy
+    if is_first and _is_for_a_passage(material, query):
+        return {"search": f'"print(search(" {one_name([" ".join(query.split())])} "))"'}
+    return ontology_moves(links, query) if material.kind == "ontology" and is_first else {}
 
 # %% ../../nbs/api/strategy/grammar.ipynb #8d3f4522
 def valid_moves(question: Question, run: Run, turns_left: int) -> str | None:

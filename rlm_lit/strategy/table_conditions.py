@@ -138,13 +138,28 @@ def on_absence(columns: Columns, named: list[str], query: str, is_alone: bool) -
     return Condition(rule * is_meant, names, is_sure or (is_english(query) and bool({*names} & {*named})))
 
 
-def on_yes(columns: Columns, links: Links, query: str) -> Condition:
-    "A condition that a column of yes and no says yes, if the question names it and gives it no value."
-    named = [name for name in links.fields if name not in (*dict(links.values), *asked_columns(columns, query))]
-    yeses = {name: yes for name, (_, yes) in columns.verdicts.items() if name in named}
-    is_meant = not asked_for(query, "negation", "blank", "filled", "yes or no", "each", "different", "same", "often")
-    rule = any_of(condition([name], ["="], quoted(yes)) for name, yes in yeses.items())
-    return Condition(rule * is_meant, [*yeses], bool(asked_for(query, "count", "percent")))
+def on_named_columns(columns: Columns, links: Links) -> list[Condition]:
+    "A condition for each column of yes and no, or of one-letter codes, that the question names with no value."
+    query, given = links.rest, (*dict(links.values), *asked_columns(columns, links.rest))
+    if asked_for(query, "blank", "no blanks", "yes or no", "each", "different", "same", "often"):
+        return []
+    named = [name for name in links.fields if name in columns.texts and name not in given]
+    named = [name for name in named if name not in columns.with_gaps or not asks_for("filled", query)]
+    words, found, start = query.split(), [], 0
+    places = {
+        name: next((at for at, word in enumerate(words) if {*stems_of(word)} & {*stems_of(name)}), len(words))
+        for name in named
+    }
+    for name in sorted(named, key=places.__getitem__):
+        if name in columns.verdicts:  # a negation belongs to the first of these after it
+            is_negated, start = asks_for("negation", " ".join(["the", *words[start : places[name]]])), places[name]
+            values = [columns.verdicts[name][not is_negated]]
+        else:
+            values = [value for value in _categories(columns.texts[name]) if re.fullmatch("[A-Za-z]", value)]
+            values *= len(values) == columns.texts[name].nunique() and not asks_for("negation", query)
+        rule = any_of(condition([name], ["="], quoted(value)) for value in values)
+        found += [Condition(rule, [name], is_sure=bool(asked_for(query, "count", "percent", "average")))] * bool(rule)
+    return found
 
 
 def on_two_columns(columns: Columns, links: Links, query: str) -> Condition:
@@ -193,4 +208,4 @@ def on_other_words(columns: Columns, links: Links) -> Condition:
     )
     flags = [name for name, numbers in columns.numbers.items() if stems and {*numbers} == {0, 1} and len(numbers) >= 50]
     rules = [*(condition([name], ["="], quoted(text)) for name, text in pairs), condition(flags, ["="], "1")]
-    return Condition(any_of(rules), [], False)
+    return Condition(any_of(rules), [], is_sure=asks_for("percent", links.rest))  # or the share is always 100%

@@ -26,10 +26,10 @@ from rlm_lit.strategy.table_conditions import (
     Condition,
     on_absence,
     on_dates,
+    on_named_columns,
     on_numbers,
     on_other_words,
     on_two_columns,
-    on_yes,
 )
 
 # %% ../../nbs/api/strategy/table_filters.ipynb #4ae2c55a
@@ -83,11 +83,12 @@ class Filters:
         numbers = on_numbers(
             columns, replace(links, rest=reduce(without_words, dates_in(rest), rest) if dates else rest)
         )
-        found = [one for one in [*placed.values(), *dates.values(), *numbers, on_yes(columns, links, rest)] if one.rule]
+        coded = on_named_columns(columns, links)
+        found = [one for one in [*placed.values(), *dates.values(), *numbers, *coded] if one.rule]
         is_alone, named = not (values or found), [*links.fields, *(name for name, _ in links.values if not values)]
         if is_alone and (pair := on_two_columns(columns, links, rest)).rule:
             found.append(pair)
-        elif not (self.excluded or links.phrases):  # in a log, "did not" is part of what happened
+        elif not (self.excluded or links.phrases or coded):  # in a log, "did not" is part of what happened
             found.append(on_absence(columns, named, rest, is_alone))
         self.conditions = [one for one in found if one.rule]
         self.is_any = bool(values or self.conditions)

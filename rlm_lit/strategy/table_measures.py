@@ -72,9 +72,11 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
     is_of_another = re.search(rf"(?i)\b(of|on|for) the {SUPERLATIVE}\b", query)  # "the price of the heaviest"
     if asks_for("choice", query) or ({*asked} & {*columns.amounts} and not is_of_another):
         measures = measures or [name for name in links.fields if name in columns.ordered]
-    measures = best_named(measures, ranked_by)
+    spelt = [name for name in measures if {*stems_of(name)} & {*stems_of(query)}]
+    measures, is_guessed = best_named(spelt or measures, ranked_by), bool(measures) and not spelt
     if suited := _of_dimension(columns, query):
         measures = [name for name in measures if name in suited or not columns.units.get(name)] or suited
+    is_guessed &= not (suited or columns.converted) and {*measures} <= {*columns.amounts}
     if measures and not asked and re.search(r"(?i)^(?!who).*\b(most (often|common|frequent)|commonest)", query):
         asked, measures = measures, []  # it asks for the commonest amount
     if asked_for(query, "fast", "slow"):
@@ -102,11 +104,14 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
     by_count = f"{groups} {rising * (directions(query) == ['lowest'])}" if is_counted else ""
     if by_count and asked and columns.amounts and all(_is_even(columns, name) for name in asked):
         return f"{groups} {argument('total', one_name(columns.amounts), needed=True)} {rising}"
-    if by_count and (asked or asks_for("often", query)) and not {*measures} & {*columns.places}:
+    is_open = not {*kinds} & {*links.fields} and re.search(r"(?i)(most|least)\W*$", query)  # "costs the most"
+    if by_count and (asked or (asks_for("often", query) and not is_open)) and not {*measures} & {*columns.places}:
         is_weighed = len(columns.amounts) < 3 and not asks_for("often", query)  # "the most" may be of the one amount
         totals = argument("total", one_name(columns.amounts * is_weighed), needed=True)
         return any_of([by_count, totals and f"{groups} {totals} {rising}"]) + "?" * (not is_english(query))
-    names = measures or [*columns.amounts, *columns.places] or columns.ordered
+    # The model knows better than the embeddings which column a word such as "dearest" means.
+    names = [*measures, *columns.amounts * is_guessed]
+    names = names or [*columns.amounts, *columns.places] or columns.ordered
     by_value = [argument(ends_of(columns, name, query), one_name([name]), needed=True) for name in names]
     ranked = any_of([*by_value, by_count, by_summary])
     is_sure = is_english(query) and (asks_for("ranking", query) or bool(measures) or asks_for("choice", query))
@@ -120,7 +125,7 @@ def _difference(columns: Columns, links: Links, tested: set[Any]) -> str:
         combinations([name for name in named if name in columns.amounts][:3], 2) if len({*homes}) == len(homes) else ()
     )
     by_pair = any_of(exactly(f"({quoted(one)}, {quoted(other)})") for one, other in pairs)
-    is_few = not tested and len(homes) < 2 and re.search(r"(?i)\b(than|between)\b", links.rest)
+    is_few = not tested and len(homes) < 2 and re.search(r"(?i)\b(than|between|by how)\b", links.rest)
     if by_pair and is_few and not asks_for("ranking", links.rest):
         return argument("difference", by_pair, needed=True)
     free = [name for name in columns.ordered if name not in tested]
@@ -196,7 +201,7 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
     amounts = [name for name in columns.amounts if name not in filters.tested]
     if middles := asked_for(query, "average", "median"):
         names = [name for name in columns.numbers if name in links.fields or name not in columns.times]
-        names = preferring({*names} - {*filters.equal}, names)
+        names = preferring({*names} - {*filters.equal, *dict(links.values), *columns.labels}, names)
         named = [name for name in names if name in links.fields]
         average = argument(middles, one_name(best_named(named, query) if named else names), needed=True)
         return f"{groups * asks_for('each', query)} {average}"
@@ -205,5 +210,6 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
         is_total = asks_for("total", query) and not re.match(r"(?i)(which|who)\b", query)
         offered = argument(["total"] * is_total, one_name(named or amounts or columns.amounts), needed=not counts)
         return f"{groups} {offered}"
+    is_unmeasured = not (filters.tested & {*columns.amounts, *columns.verdicts})
     summed = argument("total", one_name(_summed(columns, query, amounts, named)), needed=True)
-    return summed or groups or argument("total", one_name(_tallies(columns, query, amounts)))
+    return summed or groups or argument("total", one_name(_tallies(columns, query, amounts) * is_unmeasured))

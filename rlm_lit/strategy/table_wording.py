@@ -8,7 +8,7 @@ __all__ = ['for_cues']
 # %% ../../nbs/api/strategy/table_wording.ipynb #c3145486
 import re
 from dataclasses import replace
-from itertools import product
+from itertools import permutations, product
 
 from ..helpers.dates import MONTHS, dates_in
 from ..helpers.numbers import NUMBER_WORDS, SCALES, number_in
@@ -47,6 +47,8 @@ def _in_hours(query: str) -> str:
         start -= 12 * (start >= end and not at[2])  # as in "from 11 to 1 pm"
         return f"at least {start} hour, under {end} hour"
 
+    query = re.sub(r"(?i)\b(?:from|after|since) 0?(\d\d?):00\b(?!:| ?[ap]\.?m| to)", r"at least \1 hour", query)
+    query = re.sub(r"(?i)\b(?:before|until) 0?(\d\d?):00\b(?!:| ?[ap]\.?m)", r"under \1 hour", query)
     query = re.sub(r"(?i)\b(12 )?(noon|midday)\b", "12 pm", query)
     query = re.sub(rf"(?i)\b(?:between|from) (\d\d?)(?:{half})? (?:and|to) (\d\d?){half}", span, query)
     return re.sub(rf"(?i)\b(\d\d?){half}", lambda at: f"{hour(at[1], at[2])} hour", query)
@@ -95,6 +97,10 @@ def for_cues(columns: Columns, links: Links, query: str) -> Links:
         is_cue = any(asked_for(f"the {word}", *_IN_HEADINGS) for word in (first, second))
         if is_cue and first not in ("number", "total"):
             rest = re.sub(rf"(?i)(?<![^\W_])({first})\W+({second})\b", r"_\1_\2", rest)
+    for one, other in permutations([name for name in links.fields if name in columns.amounts], 2):
+        rest = re.sub(
+            rf"(?i)(?<={re.escape(one)} )(beats?|leads?|led|out\w+)(?= {re.escape(other)})", "more than", rest
+        )
     for name in links.fields:
         if name.lower().endswith(" number"):
             rest = re.sub(rf"(?i)({re.escape(name)}) of\b", r"\1 for", rest)

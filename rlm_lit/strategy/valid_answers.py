@@ -40,6 +40,15 @@ def _in_iso(output: str, query: str) -> str:
     return iso_date(first[1].strip()) if first and "YYYY-MM-DD" in query.upper() and "HH" not in query else ""
 
 
+def _full_name(output: str, query: str) -> str:
+    "Both parts of a person's name, if the one row that was found has them in two columns and shows one of them."
+    headings = r"(?:first|given|fore)[\W_]?name|name[\W_]?1", r"(?:last|family|sur)[\W_]?name|name[\W_]?2"
+    parts = [re.search(rf"(?im)(?:^|\| )(?:{heading}): ([^|\n]+)", output) for heading in headings]
+    is_shown = re.match(rf"(?i)1 row:\n({'|'.join(headings)}):", output)
+    is_for_a_part = re.search(rf"(?i)(?<!first and )\b({'|'.join(headings)})", query)
+    return " ".join(part[1].strip() for part in parts if part) if is_shown and not is_for_a_part else ""
+
+
 def _from_look_up(output: str, query: str) -> str:
     groups = ("different value" in output[:30]) * re.findall(
         r"(?m)^[^:\n]*: (.+) \| (?:rows|(?:average|median|total) .+): (\S+)$", output
@@ -48,7 +57,7 @@ def _from_look_up(output: str, query: str) -> str:
         return str(groups[0][1])
     if groups and asked_for(query, "ranking", "count", "format") == ["ranking"]:
         return ", ".join(value for value, count in groups if count == groups[0][1])
-    if reworded := _rounded(output, query) or _in_iso(output, query):
+    if reworded := _rounded(output, query) or _in_iso(output, query) or _full_name(output, query):
         return reworded
     if not (many := re.match(r"([3-9]|\d[\d,]+|2(?= rows| different)) (results|rows|different values)", output)):
         return ""

@@ -1,0 +1,97 @@
+"""Questions on wide tables, whose headings are abbreviated and whose cells are codes."""
+
+import pandas as pd
+import pytest
+from test_valid_moves import assert_call_is_allowed_and_prints, assert_only_the_right_call_is_allowed
+
+from rlm_lit.helpers import meaning
+from rlm_lit.material import load_material
+from rlm_lit.material.links import links_of
+from rlm_lit.strategy.valid_answers import _from_look_up
+
+ROWS = 60
+MILLS = pd.DataFrame(
+    {
+        "name": [f"Z{n}x Mill" if n % 3 else f"Z{n}x Works" for n in range(ROWS)],
+        "bank": ["E", "W", "W"] * (ROWS // 3),
+        "insured": ["yes", "no"] * (ROWS // 2),
+        "steamdr": ["yes", "yes", "no", "no", "no"] * (ROWS // 5),
+        "sacks": [500 + 7 * n % 31 for n in range(ROWS)],
+        "sacks19": [20 + 5 * n % 13 for n in range(ROWS)],
+        "flour": [40 + 3 * n % 17 for n in range(ROWS)],
+        "flourwt": [900 + 11 * n % 61 for n in range(ROWS)],
+        "oats": [35 + 7 * n % 19 for n in range(ROWS)],
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "wrong", "printed"),
+    [
+        (
+            "What is the highest flour weight?",
+            'highest="flourwt", show="flourwt"',
+            'highest="flour", show="flour"',
+            "flourwt: 960",
+        ),
+        (
+            "How many had over 31 sacks in 2019?",
+            'where=[("sacks19", ">", 31)]',
+            'where=[("sacks", ">", 31)]',
+            f"{(MILLS.sacks19 > 31).sum()} rows",
+        ),
+        (
+            "How many are insured and have a steam drive?",
+            'where=[("insured", "=", "yes"), ("steamdr", "=", "yes")]',
+            'where=[("insured", "=", "yes")]',
+            "12 rows",
+        ),
+        (
+            "How many uninsured ones have a steam drive?",
+            'where=[("insured", "=", "no"), ("steamdr", "=", "yes")]',
+            'where=[("insured", "=", "no"), ("steamdr", "=", "no")]',
+            "12 rows",
+        ),
+        (
+            "How many are insured but have no steam drive?",
+            'where=[("insured", "=", "yes"), ("steamdr", "=", "no")]',
+            'where=[("steamdr", "=", "no")]',
+            "18 rows",
+        ),
+        ("How many stand on the east bank?", 'where=[("bank", "=", "E")]', 'show="bank"', "20 rows"),
+        (
+            "In how many did flour beat oats?",
+            'where=[("flour", ">", "oats")]',
+            'total="flour"',
+            f"{(MILLS.flour > MILLS.oats).sum()} rows",
+        ),
+        (
+            "What is the average of oats? Nearest whole number.",
+            'average="oats"',
+            'count_by="bank", average="oats"',
+            "Average of oats",
+        ),
+        ("What share of them is covered?", 'where=[("insured", "=", "yes")], percent=True', "percent=True", ": 50"),
+    ],
+)
+def test_only_the_right_call_is_allowed(query, right, wrong, printed):
+    assert_only_the_right_call_is_allowed(MILLS, query, right, wrong, printed)
+
+
+def test_what_the_rows_are_is_neither_a_value_nor_a_column(monkeypatch):
+    assert not links_of(load_material(MILLS), "What is the most stocked mill?").values
+    monkeypatch.setattr(meaning, "scorer", lambda word, texts: [0.6 * (text == "flour") for text in texts])
+    assert links_of(load_material(MILLS), "How many bakeries have oats?").fields == ["oats"]
+
+
+def test_a_column_linked_by_meaning_does_not_force_the_ranking(monkeypatch):
+    monkeypatch.setattr(meaning, "scorer", lambda word, texts: [0.6 * (text == "flour") for text in texts])
+    assert_call_is_allowed_and_prints(MILLS, "Which one is the fullest?", 'highest="sacks", show="name"', "sacks: 530")
+
+
+@pytest.mark.parametrize(
+    ("query", "answer"),
+    [("Who is the oldest?", "Ada Thorne"), ("Who? First and last name.", "Ada Thorne"), ("What is her surname?", "")],
+)
+def test_a_name_in_two_columns_is_joined(query, answer):
+    assert _from_look_up("1 row:\nlast_name: Thorne | age: 80 | First Name: Ada", query) == answer
