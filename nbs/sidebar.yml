@@ -270,6 +270,7 @@ website:
         - api/readers/event_log.ipynb
         - api/readers/folder.ipynb
         - api/readers/json.ipynb
+        - api/readers/json_log.ipynb
         - api/readers/markup.ipynb
         - api/readers/pdf.ipynb
         - api/readers/plain_text.ipynb

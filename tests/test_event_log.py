@@ -1,6 +1,7 @@
 """A syslog or an application's log, read as a table."""
 
 import gzip
+import json
 
 import pytest
 from test_valid_moves import allows, assert_call_is_allowed_and_prints
@@ -58,6 +59,7 @@ OverflowError: too much water
     ("query", "arguments", "printed"),
     [
         ("How many errors are there?", 'having=["ERROR"]', "1 row"),
+        ("How many different clients were there?", 'count_by="IP address"', "3 different values"),
         ("How many times did a password fail?", 'where=[("Message", "=", "Failed password")]', "2 rows"),
         ("How often did it overflow?", 'where=[("Message", "=", "OverflowError")]', "1 row"),
         (
@@ -105,3 +107,26 @@ def test_messages_between_people_are_no_event_log():
 
 def test_a_users_own_text_is_no_table_though_it_offers_find_rows():
     assert table_of(load_material(Material("Dear miller,", kind="text", helpers=(find_rows,)))) is None
+
+
+def test_a_year_after_the_time_belongs_to_the_day():
+    row = log_table("Fri May  3 09:15:02 2019 [pid 71] wheel stopped\n" * 3).iloc[0]
+    assert [row["Day"], row[MESSAGE]] == ["May 3 2019", "[pid 71] wheel stopped"]
+
+
+JSON_LOG = "\n".join(
+    json.dumps({"ts": n, "level": "error" if n % 4 else "info", "sack": {"kilos": n * 7 % 31}, "tags": ["a", n]})
+    for n in range(200)
+)
+
+
+def test_a_log_in_json_is_a_table():
+    assert_call_is_allowed_and_prints(JSON_LOG, "How many errors are there?", 'having=["error"]', "150 rows")
+    with REPL(JSON_LOG) as repl:
+        assert "sack.kilos: 30" in repl.execute('find_rows(context, highest="sack.kilos", show="sack.kilos")').stdout
+
+
+def test_a_log_in_json_with_ids_for_keys_keeps_the_common_ones_and_says_so():
+    log = "\n".join(json.dumps({"time": n, "seen": {f"id{n}": 1}}) for n in range(300))
+    assert log_table(log).shape == (300, 100)
+    assert "Left out: 201 rare keys." in repr(find_rows(log))

@@ -160,6 +160,12 @@ def test_the_whole_result_of_a_look_up_is_checked_against_the_question(tmp_path,
     assert RLM(script).run(query, path).supported is supported
 
 
-@pytest.mark.parametrize(("printed", "supported"), [("range: mill:Wheel", True), ("definition: A wheel.", False)])
-def test_a_term_from_the_question_may_be_the_range_that_it_asks_for(printed, supported):
-    assert is_supported("Wheel", "What does hasWheel point to?", [f"mill:hasWheel [property]\n{printed}"]) is supported
+@pytest.mark.parametrize(("answer", "supported"), [("Wheel", True), ("hasWheel", False)])
+def test_a_term_may_be_made_of_the_words_of_the_question(answer, supported):
+    printed = "mill:hasWheel [object property]\nrange: mill:Wheel"
+    assert is_supported(answer, "What does hasWheel point to?", [printed]) is supported
+
+
+def test_the_number_of_terms_that_come_near_is_no_count():
+    printed = "7 matches, the first 1:\nmill:Wheel [class]\nNo term has that name. These are near in words or meaning."
+    assert is_supported("7", "How many sorts of gearing are known?", [printed]) is False

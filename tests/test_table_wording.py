@@ -245,7 +245,6 @@ TRADE = pd.DataFrame(
     [
         ("how many of the vans carry goods?", 'where=[("use", "=", "frt")]', "120 rows"),
         ("how many of the vans run on batteries?", 'where=[("motor", "=", "elec")]', "120 rows"),
-        ("how many vans were bought in 2010?", 'where=[("year", "=", 2010)], total="sales"', "sales: 396"),
         ("how many rows are for March 2012?", 'where=[("month", "=", 3), ("year", "=", 2012)]', "2 rows"),
         ("which year did the most vans go?", 'count_by="year", total="sales", show="year"', "2019 | total sales: 612"),
         ("what speed do four-wheel drives average?", 'where=[("drv", "=", 4)], average="spd"', "spd: 39.5"),

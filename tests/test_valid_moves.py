@@ -16,6 +16,7 @@ from rlm_lit.models import scripted
 from rlm_lit.strategy import Question
 from rlm_lit.strategy.cues import asks_for, numbers_in, part_described
 from rlm_lit.strategy.grammar import valid_moves
+from rlm_lit.strategy.valid_answers import _from_search
 
 MILLS = Path(__file__).parent / "data/ontologies/mills.ttl"
 ORDERS = pd.DataFrame(
@@ -446,3 +447,15 @@ def test_a_fact_in_prose_is_searched_for_by_the_whole_question():
     whole, cut = (f'```repl\nprint(search("{words}"))\n```' for words in ("Who mended the wheel?", "mended wheel"))
     assert allows(story, "Who mended the wheel?", whole)
     assert not allows(story, "Who mended the wheel?", cut)
+
+
+@pytest.mark.parametrize(
+    ("query", "parents", "answer"),
+    [
+        ("What does a wheel fall under?", "Turning Gear (mill:0007)", "Turning Gear"),
+        ("What does a wheel fall under?", "mill:Gear; mill:Part", ""),
+        ("What is two levels above the parent of a wheel?", "mill:Gear", ""),
+    ],
+)
+def test_the_one_parent_in_a_description_is_the_answer(query, parents, answer):
+    assert _from_search(f"mill:Wheel [class]\nparents: {parents}\nchildren: mill:Overshot", query) == answer

@@ -2,11 +2,13 @@
 
 import pandas as pd
 import pytest
-from test_valid_moves import assert_call_is_allowed_and_prints, assert_only_the_right_call_is_allowed
+from test_valid_moves import assert_call_is_allowed_and_prints, assert_only_the_right_call_is_allowed, call
 
+from rlm_lit import RLM
 from rlm_lit.helpers import meaning
 from rlm_lit.material import load_material
 from rlm_lit.material.links import links_of
+from rlm_lit.models import scripted
 from rlm_lit.strategy.valid_answers import _from_look_up
 
 ROWS = 60
@@ -95,3 +97,81 @@ def test_a_column_linked_by_meaning_does_not_force_the_ranking(monkeypatch):
 )
 def test_a_name_in_two_columns_is_joined(query, answer):
     assert _from_look_up("1 row:\nlast_name: Thorne | age: 80 | First Name: Ada", query) == answer
+
+
+ORDERS = pd.DataFrame(
+    {
+        "orderID": [9000 + 37 * n % 101 for n in range(ROWS)],
+        "Grain": ["Rye", "Oats", "Oats"] * (ROWS // 3),
+        "Damp": [int(n % 6 < 2) for n in range(ROWS)],
+        "Returned": ["Yes" if n % 6 == 0 else "No" for n in range(ROWS)],
+        "Terms": ["Week-to-week", "Cash"] * (ROWS // 2),
+        "PaperBill": ["Yes", "No", "No", "No"] * (ROWS // 4),
+        "WeeklyCost": [1500 + 53 * n % 997 for n in range(ROWS)],
+        "OneStone": [3 + 7 * n % 5 for n in range(ROWS)],
+        "Year": [1990 + n % 20 for n in range(ROWS)],
+        "Source": ["AllOrders"] * ROWS,
+        "Page": [f"https://example.org/{n}" for n in range(ROWS)],
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "wrong", "printed"),
+    [
+        ("How many rye orders were damp?", 'having=["Rye"], where=[("Damp", "=", 1)]', 'total="orderID"', "10 rows"),
+        ("How many orders were not damp?", 'where=[("Damp", "=", 0)]', 'where=[("Damp", "=", 1)]', "40 rows"),
+        (
+            "What percentage of the oats were damp?",
+            'having=["Oats"], percent=("Damp", "=", 1)',
+            'having=["Oats"], where=[("Damp", "=", 1)], percent=True',
+            "Percent of these rows: 25",
+        ),
+        (
+            "Which grain has the highest return rate?",
+            'count_by="Grain", average="Returned", show="Grain"',
+            'where=[("Returned", "=", "Yes")], count_by="Grain", show="Grain"',
+            "Grain: Rye | average Returned: 0.5",
+        ),
+        (
+            "Which order costs the most per week?",
+            'highest="WeeklyCost", show="orderID"',
+            'having=["Week-to-week"], highest="WeeklyCost", show="orderID"',
+            f"WeeklyCost: {ORDERS.WeeklyCost.max()}",
+        ),
+        (
+            "What is the average weekly bill, to one decimal?",
+            'average="WeeklyCost"',
+            'where=[("PaperBill", "=", "Yes")], average="WeeklyCost"',
+            "Average of WeeklyCost",
+        ),
+        (
+            "How many have a weekly cost over 2000?",
+            'where=[("WeeklyCost", ">", 2000)]',
+            'where=[("Year", ">", 2000)]',
+            f"{(ORDERS.WeeklyCost > 2000).sum()} rows",
+        ),
+    ],
+)
+def test_ids_flags_and_rates(query, right, wrong, printed):
+    assert_only_the_right_call_is_allowed(ORDERS, query, right, wrong, printed)
+
+
+def test_a_remark_on_rounding_names_no_column_and_a_constant_is_no_value():
+    links = links_of(load_material(ORDERS), "What is the average year of all orders? One decimal.")
+    assert "OneStone" not in links.fields and not links.values
+
+
+def test_an_amount_is_rounded_to_cents():
+    assert _from_look_up("9 rows:\nAverage of Cost: 91.5001", "Average cost? Round to cents.") == "91.50"
+
+
+@pytest.mark.parametrize(
+    ("query", "arguments", "answer"),
+    [
+        ("How many orders have a paper bill?", 'where=[("PaperBill", "=", "Yes")]', "15"),
+        ("Which grain is highest above the rest?", 'highest="WeeklyCost", show="Grain"', "Oats"),
+    ],
+)
+def test_a_right_answer_is_not_marked(query, arguments, answer):
+    assert RLM(scripted(call("find_rows", arguments), f"FINAL({answer})")).run(query, ORDERS).supported

@@ -27,6 +27,7 @@ _OPERATIONS = {  # a cue, and the arguments that may carry it out
     "than": '"[<>]|others=|difference=|highest=|lowest=',
 }
 _NEGATED = r'\("rows",|without=|"!="|"[<>]|, (none|0|"no?\b.*"|"false")\)|having=\[.*"no[tn]?\b'
+_NEGATED += r'|"message", "=", "[^"]*(not?|without|n.t)\b'
 
 
 def _values_dropped(query: str, links: Links, code: str) -> list[str]:
@@ -76,14 +77,14 @@ def _fields_unseen(query: str, links: Links, code: str, printed: str) -> list[st
         used |= noun
     else:  # a join through what is asked for does not show it
         used -= noun - {*stems_of(f"{code.partition('via=')[0]} {shown}")}
+    used |= {stem for name in links.fields if f"({quoted(name).casefold()}," in code for stem in stems_of(name)}
     said = {*unexplained(re.sub(r"(?i)\ball (of )?(the )?\w+", "", query), [])}
     stems = {name: {*heading_stems(name)} for name in links.fields}
     return [name for name, own in stems.items() if own <= {*stems_of(query)} and own & said and not own & used]
 
 
-_MEASURE = (
-    r"(?i)\b(?:high|low|great|larg|bigg|small|long|short|thick|thinn|wid|deep)est (?!one\b|number|amount)([^\W\d]+)"
-)
+_MEASURE = r"(?i)\b(?:high|low|great|larg|bigg|small|long|short|thick|thinn|wid|deep)est "
+_MEASURE += r"(?!one\b|number|amount|above|below)([^\W\d]+)"
 
 
 def _measure_guessed(query: str, links: Links, code: str, printed: str) -> list[str]:

@@ -36,6 +36,8 @@ def _is_among(number: str, shown: set[str]) -> bool:
 
 def _evidence(output: str, answer: str) -> str:
     "`output`, without the rows of a look-up that found many, if the answer just picks one of them."
+    if "near in words or meaning" in output:  # how many come near says nothing
+        return output.partition("\n")[2]
     output = re.sub(r"(?m)^No cell\b.*", "", output) if output.startswith("0 rows") else output  # only spelling hints
     if not (listing := re.match(r"([3-9]|\d[\d,]+) (?:rows|results)(?:, the first (\d+))?.*\n", output)):
         return output
@@ -78,7 +80,7 @@ def _is_of_another_type(answer: str, query: str, outputs: list[str]) -> bool:
     return bool(is_empty and answer.strip() == "0" and not asked_for(query, "count", "percent", "total"))
 
 
-_RELATED = r"(?im)^(?:parents|domain|range|\S*(?:inverseOf|Includes))\b.*?: (.*)"
+_TERM = r"\[(\w+ )?(class|property)\]"  # a term is often made of the question's words, as the range of hasSite is Site
 
 
 def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str = "") -> bool | None:
@@ -106,8 +108,8 @@ def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str 
     said = {stem for stem in stems_of(answer) if not stem.isdigit()} - _FILLER
     own = said - set(stems_of(query)) or (set() if numbers else said)
     has_options = re.search(r"\b(or|vs|versus|between|of these)\b|:", query)
-    related = {*stems_of(" ".join(re.findall(_RELATED, printed)))}  # the range of hasSite may well be Site
-    if not numbers and said - related and said <= set(stems_of(query)) and not has_options:
+    is_a_term = re.search(_TERM, printed) and not re.search(rf"(?i)\b{re.escape(answer.strip())}\b", query)
+    if not numbers and said and said <= set(stems_of(query)) and not (has_options or is_a_term):
         return False  # it only repeats the question
     if len(own & set(stems_of(shown))) >= len(own) / 2 or (numbers - _numbers(query) and len(own) <= 3):
         return True

@@ -31,7 +31,7 @@ def without_accents(text: str) -> str:
     return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
 
 
-_CAMEL_CASE = r"((?<=[a-z]{2})|(?<=[a-z][A-Z][a-z]))(?=[A-Z][a-z])"  # McAdam stays one word
+_CAMEL_CASE = r"((?<=[a-z]{2})|(?<=[a-z][A-Z][a-z]))(?=[A-Z][a-z]|[A-Z]{2}\b)"  # but not McAdam
 
 
 def words_of(text: str) -> list[str]:

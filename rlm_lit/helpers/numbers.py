@@ -30,8 +30,13 @@ def number_in(cell: object) -> float:
 def as_numbers(
     column: Any,  # A column of a DataFrame
 ) -> Any:
-    "A text column as numbers, without its units, separators or footnote marks."
-    return column if column.dtype.kind in "iuf" else column.map(number_in).astype(float)
+    "A text column as numbers, without its units, separators or footnote marks. Yes is 1 and no is 0."
+    if column.dtype.kind in "iuf":
+        return column
+    numbers = column.map(number_in).astype(float)
+    if numbers.notna().any():
+        return numbers
+    return column.astype(str).str.lower().map({"yes": 1, "true": 1, "no": 0, "false": 0}).astype(float)
 
 # %% ../../nbs/api/helpers/numbers.ipynb #52c3750e
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"

@@ -66,7 +66,7 @@ def find_rows(
     average: str | None = None,  # Take its mean
     median: str | None = None,  # Take its median
     difference: str | tuple[str, str] | None = None,  # Its highest less its lowest, or between two columns' totals
-    percent: bool = False,  # Say what share of the table's rows they are
+    percent: bool | tuple[str, str, Any] = False,  # Their share of the table, or the share of them that pass this
     rank: int = 1,  # With 2, a ranking starts from the second highest or lowest
     show: str | None = None,  # The column that you want to read
 ) -> Rows:
@@ -107,7 +107,7 @@ def find_rows(
             rows = rows[values.rank(method="dense", ascending=highest is None) == rank]
         figures = {**summaries, "Difference": difference}
         notes += [_note(word, rows, name) for word, name in figures.items() if name is not None and len(rows)]
-        notes += [f"Percent of all rows: {100 * len(rows) / len(table):.6g}"] if percent and len(table) else []
+        notes += _percent(table, rows, percent)
         show = next((name for name in (show, *figures.values()) if isinstance(name, str | int)), show)
         found = Rows(rows.to_dict("records"), "row", shown=2 if show is None else 12)
         found.show = None if show is None else column_named(table, show).name
@@ -168,6 +168,15 @@ def _note(word: str, rows: Any, name: Any) -> str:
         return f"{word} of {_text(name)}: {_summary(word, column_named(rows, name))}"
     first, second = (_measured(as_numbers(column_named(rows, one))).sum() for one in name)
     return f"Difference of {_text(name[0])} and {_text(name[1])}: {_text(float(abs(first - second)))}"
+
+
+def _percent(table: Any, rows: Any, percent: Any) -> list[str]:
+    if isinstance(percent, tuple | list) and len(rows):
+        notes = list[str]()
+        share = rows_passing(table, [percent], notes)[rows.index].mean()
+        return [*notes, f"Percent of these rows: {100 * share:.6g}"]
+    is_asked = percent and not isinstance(percent, tuple | list) and len(table)
+    return [f"Percent of all rows: {100 * len(rows) / len(table):.6g}"] if is_asked else []
 
 
 def _grouped(rows: Any, count_by: str, on_groups: Sequence[Any], summaries: Mapping[str, str | None]) -> Any:

@@ -57,11 +57,13 @@ def heading_pairs(names: Iterable[object], query: str) -> list[tuple[str, str]]:
 
 _FORM = r"(?i)(?<=\?)\s*(\(?(YYYY|HH)[^?]*|just the( \w+){1,2}|\w*name only"
 _FORM += r"|[^?]* (is fine|will do)|(full|first.*) name)\W*$"
+_ROUNDING = r"(?i)\b(\w+ decimals?( places?)?|nearest whole( number| one)?)\b"
 
 
 def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
     # A remark such as "Just the surname." may name a column, but it chooses no rows.
     query, form = (query[: found.start()], found[0]) if (found := re.search(_FORM, query)) else (query, "")
+    query, form = re.sub(_ROUNDING, "", query), re.sub(_ROUNDING, "", form)
     columns = {str(name): column for name, column in table.items() if isinstance(name, str)}
     cells = {
         name: one.head(200_000).dropna().astype(str).unique() for name, one in columns.items() if one.dtype.kind == "O"
@@ -71,10 +73,10 @@ def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
     pairs = heading_pairs(columns, query)
     for value in values_named(table, query):
         # A word that is in every cell of a column names that column, and no row.
-        own = [name for name in value.columns[:1] if name in cells and len(cells[name]) > 1]
+        own = [name for name in value.columns[:1] if name in cells and (len(cells[name]) > 1 or len(table) > 50)]
         is_heading = own and all(value.text.casefold() in cell.casefold() for cell in cells[own[0]])
         if not any(value.words.lower() in pair for pair in pairs):  # the "transfer" of "transfer fee"
-            meant, named = (meant + own, named) if is_heading else (meant, [*named, value])
+            meant, named = (meant + own * (len(cells[own[0]]) > 1), named) if is_heading else (meant, [*named, value])
     asked, headings = set(stems_of(query)), {stem for name in columns for stem in stems_of(name)}
     values = [
         (name, value.text)
@@ -91,7 +93,7 @@ def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
     rest = re.sub(r"_-\w+ed\b", "_", rest)  # all of "oak-framed" is spent
     unused = {name: [*own] for name, own in categories.items() if name not in dict(values)}
     values += dict.fromkeys(values_meant(rest, unused, columns))
-    of_no_column = r"(?i)\b(total )?(number|amount) of( times)?|\bmany times"
+    of_no_column = r"(?i)\b(total )?(number|amount) of( times)?|\b(many|most|fewest) times|(?<=hour )of the day"
     fields = fields_named(re.sub(of_no_column, "", rest + form), [*columns])
     fields = [*dict.fromkeys([*fields, *meant])]
     samples = [quoted(name) + ("" if has_all_columns else f" (such as {_sample(columns[name])})") for name in fields]
@@ -101,11 +103,13 @@ def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
 
 def _event_links(table: Any, query: str) -> Links:
     "The links to the columns of an event log, and the phrases of its messages for the words that are left."
+    if "IP address" in table.columns:
+        query = re.sub(r"(?i)\b(which|different) (client|visitor)s?( IPs?)?\b", r"\1 IP address", query)
     links = _table_links(table.drop(columns=[MESSAGE, EVENT]), query, has_all_columns=True)
     in_columns = rf"\b({'|'.join(map(re.escape, table.columns))})=\S+"
     messages = table[MESSAGE][rows_having(table, links.whole, [])].str.replace(in_columns, "=", regex=True)
     of_any_log = rf"(?i)\b({SUPERLATIVE}|often|common|times|lines?|entr(y|ies)|logs?|here|different|average"
-    of_any_log += r"|round\w*|decimals?|first|last|types?|kinds?|turns?|onwards?|requests?)\b"
+    of_any_log += r"|round\w*|decimals?|first|last|types?|kinds?|turns?|onwards?|requests?|day)\b"
     headings = {stem for name in links.fields for stem in stems_of(name)}
     words = [word for word in words_of(re.sub(of_any_log, "", links.rest)) if word.isalpha()]
     words = [word for word in words if word.lower() not in STOP_WORDS and stems_of(word)[0] not in headings]

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..helpers import meaning
-from ..helpers.mentions import PARTICLES, STOP_WORDS, heading_stems, stems_of, words_of
+from ..helpers.mentions import PARTICLES, STOP_WORDS, SUPERLATIVE, heading_stems, stems_of, words_of
 
 # %% ../../nbs/api/material/names_meant.ipynb #7ddf5248
 _ROWS = r"(?i)\bhow many (\w+) (?:have|has|had|with)\b|\b(?:percent|percentage|share) of the (\w+s)\b"
@@ -65,7 +65,7 @@ def values_meant(query: str, categories: Mapping[str, Sequence[str]], taken: Ite
         if value.isalpha() and value[2:] and value.lower() not in STOP_WORDS and not {*stems_of(value)} <= spent
     ]
     words = [word.lower() for word in words_of(query) if word.isalpha() and not spent & set(stems_of(word))]
-    words = [word for word in words if word not in PARTICLES]
+    words = [word for word in words if word not in PARTICLES and not re.fullmatch(SUPERLATIVE, word)]
     texts = [value.lower() for _, value in pairs]
     found = []
     for word in words[:8]:

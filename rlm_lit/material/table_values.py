@@ -150,7 +150,10 @@ def _is_value(one: Mention, table: Any, query: str) -> bool:
     is_count = re.fullmatch(r"(?i)\d{1,3}|totals?|zero|one|two|three", one.words)
     ending = one.words.removesuffix("s")
     is_file_type = ending.isupper() and any(re.match(rf"(?i)/.*\.{re.escape(ending)}$", name) for name in one.names)
+    is_amount = is_amount or re.search(rf"\d (?=[A-Z]\b){number}\b", query)  # a unit, such as K
     if is_count or is_amount or is_file_type or (one.words[0].isdigit() and (is_compared or f"{one.words}'s" in query)):
+        return False
+    if len(words_of(one.name)) > len(one.words.split()) and one.is_whole:  # "month" is not "Month-to-month"
         return False
     is_opposite = re.match(r"(?i)no[tn]?\b.", one.name) and not re.search(r"(?i)\bno[tn]?\b|n['’]t", query)
     if is_opposite or _is_chance(one, table, query) or (one.name.lower() in STOP_WORDS and one.name not in query):

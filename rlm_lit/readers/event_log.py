@@ -14,6 +14,7 @@ from typing import Any
 
 from ..errors import InputError
 from .access_log import access_log_table, is_access_log
+from .json_log import is_json_log, json_log_table
 from .plain_text import first_lines
 from ..utils.strings import counted
 
@@ -23,7 +24,7 @@ _DAY = r"\d{2,4}[-/.]\d\d?[-/.]\d{2,4}|[A-Z][a-z]{2} +\d\d?(?:,? \d{4})?|\d\d?[ 
 _STAMP = re.compile(
     rf"(?m)^\[?(?:(?P<level>{_LEVEL})\W{{1,4}})?(?:[A-Z][a-z]{{2}},? )??(?P<day>{_DAY})[ T:,]{{1,2}}"
     r"(?P<time>\d\d:\d\d:\d\d)(?:[.,]\d+)?(?: ?(?:Z|UTC|[A-Z]{2,3}(?<!ALER)T|[+-]\d\d:?\d\d)\b)?"
-    r"(?P<year> \d{4}(?=\]))?\]?[ \t:|-]*"
+    r"(?P<year> (?:19|20)\d\d(?=\]| \[))?\]?[ \t:|-]*"
 )
 _NAME = r"(?P<source>(?!\S*0x)[A-Za-z][\w.$/()-]*)(?:\[\d+\])?"
 _HEADS = [
@@ -54,7 +55,10 @@ def is_event_log(lines: Sequence[str]) -> bool:
     "Are these first `lines` those of a program's log? An indented one goes on from the line before."
     stamps = [*filter(None, (_STAMP.match(_plain(line)) for line in lines))]
     texts = [stamp.string[stamp.end() :] for stamp in stamps]
-    has_heads = sum(bool(stamp["level"] or _head(text)) for stamp, text in zip(stamps, texts, strict=True))
+    has_heads = sum(
+        bool(stamp["level"] or _head(text) or re.match(r"\[(pid )?\d", text))
+        for stamp, text in zip(stamps, texts, strict=True)
+    )
     has_stamps = len(stamps) > max(2, sum(not line[0].isspace() for line in lines) / 2)
     return has_stamps and (has_heads > len(stamps) / 2 or are_mostly_codes(" ".join(texts).split()))
 
@@ -119,15 +123,17 @@ def _event_log_table(text: str) -> Any:
 # %% ../../nbs/api/readers/event_log.ipynb #1c764ddd
 def is_table_log(lines: Sequence[str]) -> bool:
     "Can `log_table` read a text with these first `lines`?"
-    return is_access_log(lines) or is_event_log(lines)
+    return is_access_log(lines) or is_event_log(lines) or is_json_log(lines)
 
 
 @lru_cache(1)
 def log_table(text: str) -> Any:
-    "A DataFrame with a row for each entry of an event log or a web server's log. Copy it before you change it."
+    "A DataFrame with a row for each entry of a program's or a web server's log. Copy it before you change it."
     lines = first_lines(text)
     if is_access_log(lines):
         return access_log_table(text)
+    if is_json_log(lines):
+        return json_log_table(text)
     if not is_event_log(lines):
         kinds = "a web server's log in the Common or Combined format, nor a program's log with dates and times"
         raise InputError(f"This text is neither {kinds}. Use search or tally.")

@@ -20,7 +20,7 @@ from ..helpers.numbers import NUMBER_WORDS, SCALES
 _COMPARED = "before|after|above|below|more|less|fewer|(high|low|larg|small|great|earli|lat|long|short|old|young)er"
 _LOW = "few|low|small|short|light|cheap|thinn|skinni|slimm|tini|narrow|shallow|cold|dri|weak|poor|quiet|rar"
 _CUES = {
-    "ranking": rf"(?!((?<=to the )|(?<=[?.,] ))near){SUPERLATIVE}"
+    "ranking": rf"(?!((?<=to the )|(?<=[?.,] ))near){SUPERLATIVE}|\w+ernmost"
     r"|(?<!at )(most|least)|best|worst|max\w*|minim\w+|top \w+ by|than any\w*",
     "comparison": r"(more|less|fewer|\w{3,}er)(?=.* or )|(first|last) in|top|larger|smaller|higher|lower",
     "frequency": r"(?<!at )(most|least)|fewest|(?<!how )often|common\w*|frequent\w*|popular|twice"
@@ -30,7 +30,7 @@ _CUES = {
     "quantity": r"more|less|fewer|top",
     "each": r"(each|per|every)(?= \w)",
     "total": r"(total|sum|combined|altogether|overall|add(ing|ed) up|(put|taken|all) together|all told"
-    r"|(in all|comes? to)(?! (?!in\b)\w))"
+    r"|over the (whole|entire)|(in all|comes? to)(?! (?!in\b)\w))"
     r"(?! (number|amount) of| of how many)",
     "average": r"average|mean(?!\W*$)|typical\w*",
     "median": r"median|middle (one|value)",
@@ -63,21 +63,23 @@ _CUES = {
     rf"|gap (in|between)|between the {SUPERLATIVE} .*and the {SUPERLATIVE}"
     r"|how many \w+ (separate\w*|(\w+ )?between(?! \W?(\w+ )?\d))",
     "different": r"different|distinct|separate|unique|(kinds|types|sorts) of",
-    "term": r"^(?!.*\b(parent|domain|range|inverse|opposite|super|sub[cp-]|defin))(.*\b)?"
+    "term": r"^(?!.*\b(parent|domain|range|inverse|opposite|(super|sub)[cp-]|refines|defin))(.*\b)?"
     r"((which|what('s the| is the)?)( \w+)? (property|field)(?! (of|is|does)\b)"
     r"|(property|field|class|term|word|(proper|technical) name|(kind|type|sort) of \w+)( that| which| would)?"
     r" (for|says?|gives?|tells?|holds|records|means|is for|is about|is used (for|to)|describes|links|connects|relates)"
     r"|(how|where) (do|can|should|would) I|(do|should|would) I use|where do(es)? .* go|do(es)? (you|they|it) call)",
     "parent": r"(broader|wider|more general) (\w+ )?(category|group|class|term|kind|type)"
     r"|(fall|come|sit)s? (\w+ )?under(?! (?!in\b)\w)"
-    r"|(kind|type|sort|case|subclass) of(?=\W*$)|(right|directly|just|level) above|level up|parents?|superclass",
-    "ends": r"inverse|opposite|reverse|other way|domain|range|points? (to|at)|used (on|with)|appl(y|ies) to"
+    r"|(kind|type|sort|case|subclass) of(?=\W*$|,)|refines"
+    r"|(right|directly|just|level) above|level up|parents?|superclass",
+    "ends": r"inverse|opposite|reverse|other way|domain|range|points? (to|at)|(used|go(es)?) (on|with)|appl(y|ies) to"
     r"|(kind|type|sort)s? of (thing|value)s?|data ?type",
     "name": r"^who(?! (is|was|are|were) (?!the\b))|name|called"
     r"|^(what|which) (?!is|was|are|were|do|did|happen|of)\w+(?<!s)",
     "several": r"and what|names|all|both|list|why|explain|describe|are|were",
     "format": r"yyyy|format|just the",
     "percent": r"(what|which) (percent\w*|share|fraction|proportion) of",
+    "rate": r"rate|share|percent\w*|proportion|likely|chances?|odds",
     "streak": r"(how many|number of|most|longest)\b.*\b(consecutive\w*|in a row)|streak",
     "duration": r"how long (has|have|did(?! it take))",
     "fast": r"(fast|quick)(er|est)",
@@ -142,7 +144,7 @@ def part_described(name: str, query: str) -> str:
 
 def asks_kinds_of(name: str, query: str) -> bool:
     "Does `query` ask for the kinds of what is called `name`?"
-    kinds = r"(?:kinds|types|sorts|sub-?(?:classes|types|categories)|children|other (?:kind|type|sort)) (?:of|does)"
+    kinds = r"(?:kinds|types|sorts|sub-?(?:class|type)e?s|children|(?:other|specific) (?:kind|type|sort)) (?:of|does)"
     found = re.search(r"(?i)\b(?:under|below) (?!in\b)(\w.+)", query) or re.search(rf"(?i)\b{kinds} (.+)", query)
     return bool(found and (stems := stems_of(name)) and stems_of(found[1])[: len(stems)] == stems)
 

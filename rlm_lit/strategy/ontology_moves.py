@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable
 
 from ..material.links import Links
-from .cues import asks_for, asks_kinds_of, part_described
+from .cues import asked_for, asks_for, asks_kinds_of, part_described
 from .gbnf import STRING, exactly, one_name
 
 # %% ../../nbs/api/strategy/ontology_moves.ipynb #2163807a
@@ -20,7 +20,7 @@ def calls_of(helpers: Iterable[str], argument: str) -> dict[str, str]:
 
 
 def _search_for_a_term(query: str) -> str:
-    said = re.match(r"(?i)(?:\S+ ){1,3}(?:(property|field)|class)\b", query)
+    said = re.match(r"(?i)(?:(?:\S+ ){1,3}|.*\? \w+ the )(?:(property|field)|class)\b", query)
     kind = exactly(f', kind="{"property" if said[1] else "class"}"') if said else ""
     return f"{one_name([' '.join(query.split()[:40])])} {kind}"
 
@@ -35,10 +35,11 @@ def ontology_moves(links: Links, query: str) -> dict[str, str]:
     properties = [label for kind, label in links.values if "property" in kind]
     if parents := [label for label in classes if asks_kinds_of(label, query)]:
         return calls_of(["subclasses"], one_name(parents))  # a search would list all that is named alike
-    if properties and asks_for("ends", query):
+    if properties and asked_for(query, "ends", "count") == ["ends"]:
         return calls_of(["describe_entity"], one_name(properties))
     if links.values and asks_for("parent", query) and not asks_for("count", query):
-        return calls_of(["describe_entity"], one_name(classes or properties))
+        is_of_property = "property" in query.lower() and properties
+        return calls_of(["describe_entity"], one_name(properties if is_of_property else classes or properties))
     if parts := [part for label in classes if (part := part_described(label, query))]:
         return calls_of(["search_by_label"], one_name(parts[:1]))
     terms = calls_of(["describe_entity"], one_name(label for _, label in links.values))

@@ -52,7 +52,8 @@ class Columns:
             for name, numbers in self.numbers.items()
             if _is_label(name, numbers, self.step) and name not in (*self.times, *self.clocks, *self.codes)
         ]
-        others = {*self.times, *self.places, *self.codes, *self.clocks, *self.labels}
+        self.flags = [name for name, numbers in self.numbers.items() if len(numbers) >= 50 and {*numbers} == {0, 1}]
+        others = {*self.times, *self.places, *self.codes, *self.clocks, *self.labels, *self.flags}
         self.amounts = [name for name in self.numbers if name not in others and not _are_compound(self.texts[name])]
         self.with_gaps = [name for name, cells in self.cells.items() if len(cells) < len(first[name])]
         for name, cells in _date_parts(table.iloc[:: self.step], self.dates, links.rest).items():
@@ -85,11 +86,12 @@ class Columns:
         return 1 if times.is_monotonic_increasing else -1 if times.is_monotonic_decreasing else 0
 
     @cached_property
-    def verdicts(self) -> dict[Any, list[str]]:
-        "The columns that say yes or no, each with its spellings of no and of yes."
+    def verdicts(self) -> dict[Any, list[Any]]:
+        "The columns that say yes or no, in words or by 0 and 1, each with its no and its yes."
         pairs = {name: sorted(texts.value_counts().index[:2], key=str.lower) for name, texts in self.texts.items()}
         yes_or_no = ("no yes", "n y", "false true")
-        return {name: pair for name, pair in pairs.items() if " ".join(pair).lower() in yes_or_no}
+        in_words = {name: pair for name, pair in pairs.items() if " ".join(pair).lower() in yes_or_no}
+        return {**in_words, **{name: [0, 1] for name in self.flags}}
 
 
 def preferring(wanted: Collection[Any], names: Collection[Any]) -> list[Any]:
@@ -107,7 +109,9 @@ def _has_numbers(cells: Any) -> bool:
         return False  # a stray number among short codes
     if len(texts) >= 50 and texts.str.extract(r"^[^(]*?([A-Z][a-z]{3,})")[0].nunique() > 25:
         return False  # places or addresses that start with a number
-    return bool(telling.str.contains(r"^\W{0,2}(?:[A-Z]\W+|T)?(?!\d+\.\d+\.)\d|^\D*(?:\(\d+\)|, \d+)$").mean() > 0.6)
+    return bool(
+        telling.str.contains(r"^(?!/)\W{0,2}(?:[A-Z]\W+|T)?(?!\d+\.\d+\.)\d|^\D*(?:\(\d+\)|, \d+)$").mean() > 0.6
+    )
 
 
 def _is_clock(texts: Any) -> bool:
@@ -118,7 +122,8 @@ def _is_clock(texts: Any) -> bool:
 
 def _is_label(name: Any, numbers: Any, step: int) -> bool:
     "Does the column number the rows, or name them by a number?"
-    is_named = re.search(r"(?i)(^|[\s_])(no\.?|#|id|code|status|port)$|^no\.?\sin\b|[\s_]number$", str(name))
+    spaced = re.sub(r"(?<=[a-z])(?=I[Dd]$)", " ", str(name))  # as in orderID
+    is_named = re.search(r"(?i)(^|[\s_])(no\.?|#|id|code|status|port)$|^no\.?\sin\b|[\s_]number$", spaced)
     is_small = str(name).lower() in ("number", "n") and numbers.max() < 1000 and numbers.dropna().is_unique
     return bool(is_named or is_small or numbers.diff().eq(step).mean() > 0.7)
 
@@ -152,15 +157,19 @@ def asked_columns(columns: Columns, query: str) -> list[Any]:
         whole = [name for name, own in stems.items() if own and {*own} <= {*noun}]
         ending = [name for name, own in stems.items() if {*noun} & {*own[-1:]}]
         starting = [name for name, own in stems.items() if {*noun} & {*own[:1]}]
+        if re.match(r"(?i)which", query) and not {*whole, *ending} & {*columns.things}:  # "which mill costs most"
+            ending = [name for name in starting if name in columns.things and stems[name][0] == noun[0]] or ending
         if named := whole or ending or starting or [name for name in stems if {*noun} & {*stems_of(str(name))}]:
             if re.match(r"(?i)which", query):  # "which flood event" asks for an event, not for a number of floods
-                named = preferring(columns.things, named)
+                is_verb = re.match(r"(?i)which (of the )?_ \w+s\b", query)  # as in "which of the _ costs most"
+                named = [name for name in named if name in columns.things] or named * (not is_verb)
             elif re.match(r"(?i)who\b", query):
                 named = [name for name in named if name not in columns.ordered]
             named = preferring([name for name in named if noun[0] in stems_of(str(name))], named)
             # A column called "Album details" is about albums, and may not name them.
             is_about = not (whole or ending or {*named} & {*columns.amounts}) and {*named} <= {*columns.table.columns}
-            return [*dict.fromkeys([*named, *columns.subject * is_about])]
+            is_about |= {*named} <= {*columns.labels} and not whole  # and "AlbumID" only numbers them
+            return [*dict.fromkeys([*named, *columns.subject * bool(named and is_about)])]
     return []
 
 # %% ../../nbs/api/strategy/table_columns.ipynb #b46da6ec

@@ -55,6 +55,9 @@ def _is_size_of_group(columns: Columns, noun: str, query: str) -> bool:
     return not is_a_column and bool({*asked_columns(columns, query)} & {*columns.repeating})
 
 
+_OF_TIME = ("since", "before", "after", "from", "until")
+
+
 def _on_number(columns: Columns, links: Links, number: str, signs: list[str]) -> Condition:
     query, is_equal = links.rest, signs == ["="]
     before, after = words_around(number, query)
@@ -63,7 +66,9 @@ def _on_number(columns: Columns, links: Links, number: str, signs: list[str]) ->
         return Condition(condition(["rows"], signs, number), [], True, is_comparison=True, is_on_groups=True)
     is_place = bool(around & {"place", "top", "posit"})
     names = columns.holding(number) if is_equal else preferring(columns.spanning(number), columns.ordered)
-    if re.fullmatch(r"(1[5-9]|20)\d\d", number) and number in query:
+    just_before = {*stems_of(" ".join(query.partition(number)[0].split()[-3:]))}
+    is_amount = not is_equal and any({*stems_of(str(name))} <= just_before for name in {*names} & {*columns.amounts})
+    if re.fullmatch(r"(1[5-9]|20)\d\d", number) and number in query and not (is_amount and before not in _OF_TIME):
         names = preferring(columns.times, names)
     elif is_place or re.search(rf"(?i)\b{number}(st|nd|rd|th)\b", query):
         names = preferring(columns.places, names)
@@ -140,10 +145,12 @@ def on_absence(columns: Columns, named: list[str], query: str, is_alone: bool) -
 
 def on_named_columns(columns: Columns, links: Links) -> list[Condition]:
     "A condition for each column of yes and no, or of one-letter codes, that the question names with no value."
-    query, given = links.rest, (*dict(links.values), *asked_columns(columns, links.rest))
-    if asked_for(query, "blank", "no blanks", "yes or no", "each", "different", "same", "often"):
+    query, asked = links.rest, {*asked_columns(columns, links.rest)}
+    is_rate = len(asked_for(query, "rate", "ranking")) == 2
+    if is_rate or asked_for(query, "blank", "no blanks", "yes or no", "each", "different", "same", "often"):
         return []
-    named = [name for name in links.fields if name in columns.texts and name not in given]
+    given = {*dict(links.values), *(asked - {*columns.verdicts} if asks_for("count", query) else asked)}
+    named = [name for name in links.fields if name in columns.texts and name not in given and stems_of(name)]
     named = [name for name in named if name not in columns.with_gaps or not asks_for("filled", query)]
     words, found, start = query.split(), [], 0
     places = {
@@ -153,7 +160,11 @@ def on_named_columns(columns: Columns, links: Links) -> list[Condition]:
     for name in sorted(named, key=places.__getitem__):
         if name in columns.verdicts:  # a negation belongs to the first of these after it
             is_negated, start = asks_for("negation", " ".join(["the", *words[start : places[name]]])), places[name]
-            values = [columns.verdicts[name][not is_negated]]
+            first, *others = stems_of(name)
+            if places[name] == len(words):  # a word that only means the column may be its opposite, as "owing" is
+                values = columns.verdicts[name][: 2 - is_negated]
+            else:  # "bill" is no mention of "Paper bill"
+                values = [columns.verdicts[name][not is_negated]] * (len(others) != 1 or first in stems_of(query))
         else:
             values = [value for value in _categories(columns.texts[name]) if re.fullmatch("[A-Za-z]", value)]
             values *= len(values) == columns.texts[name].nunique() and not asks_for("negation", query)
@@ -194,7 +205,8 @@ def on_other_words(columns: Columns, links: Links) -> Condition:
     if links.phrases:
         is_spelt = bool({*stems_of(links.phrases[0])} & {*stems_of(links.rest)})
         return Condition(any_of(condition([MESSAGE], ["="], quoted(one)) for one in links.phrases), [], is_spelt)
-    has_paths = any(texts.str.match(r"/\S*$|https?://").mean() > 0.5 for texts in columns.texts.values())
+    has_paths = any(texts.str.match(r"/\S*$").mean() > 0.5 for texts in columns.texts.values())
+    has_paths &= len(columns.cells) <= 15  # or there are too many values to choose from
     known = [*map(str, [*columns.cells, *columns.converted.values()]), *asked_noun(links.rest)[:1] * (not has_paths)]
     is_plain_count = asked_for(links.rest, "count", "percent") and not asked_for(links.rest, "ranking", "different")
     is_open = has_paths or (is_plain_count and not asks_for("no blanks", links.rest))
@@ -206,6 +218,8 @@ def on_other_words(columns: Columns, links: Links) -> Condition:
         if name not in (EVENT, MESSAGE)
         for text in (_spellings(columns.texts[name], stems) if has_paths else _categories(columns.texts[name]))
     )
-    flags = [name for name, numbers in columns.numbers.items() if stems and {*numbers} == {0, 1} and len(numbers) >= 50]
-    rules = [*(condition([name], ["="], quoted(text)) for name, text in pairs), condition(flags, ["="], "1")]
+    rules = [
+        *(condition([name], ["="], quoted(text)) for name, text in pairs),
+        condition(columns.flags * bool(stems), ["="], "1"),
+    ]
     return Condition(any_of(rules), [], is_sure=asks_for("percent", links.rest))  # or the share is always 100%

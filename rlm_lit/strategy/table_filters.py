@@ -67,6 +67,14 @@ def _in_a_column(columns: Columns, links: Links, value: str) -> Condition:
     return Condition(condition(names, ["="], quoted(value)) if is_needed else "", [], True)
 
 # %% ../../nbs/api/strategy/table_filters.ipynb #97698f8f
+def _share(conditions: list[Condition], query: str) -> Condition | None:
+    "In 'what share of the rye was paid for', the condition that is asked about. The others choose the rows."
+    found = re.search(r"(?i)\bof (?:the |all |our )*\S+(.*)", query) if asks_for("percent", query) else None
+    said = {*stems_of(found[1])} if found else set()
+    later = [one for one in conditions if any(said & {*stems_of(str(name))} for name in one.columns)]
+    return later[-1] if later else None
+
+
 class Filters:
     "The values and conditions that may choose a question's rows."
 
@@ -91,6 +99,8 @@ class Filters:
         elif not (self.excluded or links.phrases or coded):  # in a log, "did not" is part of what happened
             found.append(on_absence(columns, named, rest, is_alone))
         self.conditions = [one for one in found if one.rule]
+        self.share = _share(self.conditions, rest) if len(self.conditions) + len(self.values) > 1 else None
+        self.conditions = [one for one in self.conditions if one != self.share]
         self.is_any = bool(values or self.conditions)
         if (links.phrases or not self.is_any) and (guess := on_other_words(columns, links)).rule:
             self.conditions.append(replace(guess, is_sure=guess.is_sure and not self.is_any))

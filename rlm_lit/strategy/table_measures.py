@@ -63,11 +63,25 @@ def _is_even(columns: Columns, name: Any) -> bool:
     return len(sizes) > 2 and bool((sizes == max(sizes)).mean() > 0.8)
 
 
+def _by_rate(columns: Columns, links: Links, asked: list[Any]) -> str:
+    "Groups, ranked by how often a column of yes and no says yes."
+    rates = [name for name in links.fields if name in columns.verdicts and name not in asked]
+    kinds = preferring(asked or links.fields, [name for name in columns.repeating if name not in rates])
+    if not (rates and kinds and asks_for("rate", links.rest)):
+        return ""
+    ends = directions(links.rest)
+    rising = (exactly(', lowest="rows"') + "?" * (len(ends) - 1)) * ("lowest" in ends)
+    return f"{argument('count_by', one_name(kinds), True)} {argument('average', one_name(rates), True)} {rising}"
+
+
 def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
     query, asked = links.rest, asked_columns(columns, links.rest)
+    if rule := _by_rate(columns, links, asked):
+        return rule
     if asks_for("choice", query):
         asked = [name for name, _ in links.values] or asked
     measures = [name for name in links.fields if name in columns.ordered and name not in (*asked, *tested)]
+    measures = [name for name in measures if name not in columns.labels or {*stems_of(name)} <= {*stems_of(query)}]
     ranked_by = words_after(f"most|least|{SUPERLATIVE}", query)
     is_of_another = re.search(rf"(?i)\b(of|on|for) the {SUPERLATIVE}\b", query)  # "the price of the heaviest"
     if asks_for("choice", query) or ({*asked} & {*columns.amounts} and not is_of_another):
@@ -150,7 +164,9 @@ _PEOPLE = {*stems_of("people fans spectators residents inhabitants")}
 def _summed(columns: Columns, query: str, amounts: list[Any], named: list[Any]) -> list[Any]:
     "The columns that 'how many' may ask for the total of. With none, it asks for a number of rows."
     stems, noun = {name: {*heading_stems(name)} for name in columns.cells}, asked_noun(query)
-    if re.search(r"(?i)\btimes\b", query):
+    # With "Order date" and "Order town" among the columns, the rows are the orders.
+    is_of_rows = sum(bool({*noun[:1]} & stems[name]) for name in columns.cells if name not in columns.numbers) > 1
+    if is_of_rows or re.search(r"(?i)\btimes\b", query):
         return []
     if counted := [name for name in amounts if {*noun[:1]} & stems[name]]:
         return best_named(counted, query)
@@ -161,13 +177,6 @@ def _summed(columns: Columns, query: str, amounts: list[Any], named: list[Any]) 
     in_remarks = [name for name in named if {*stems_of(name)} & {*stems_of(query)} - {*noun}]
     spelt = [name for name in named if stems[name] & {*stems_of(query)} - {"number"}]
     return preferring(named, of_people) or spelt or [name for name in named if name not in in_remarks]
-
-
-def _tallies(columns: Columns, query: str, amounts: list[Any]) -> list[Any]:
-    "The columns of a long table that may count the things asked about, under another name."
-    noun = " ".join(asked_noun(query)[:1])
-    is_open = len(columns.table) > 200 and unexplained(noun, map(str, columns.cells))
-    return [name for name in amounts if is_open and re.fullmatch(r"\w+[^s]s", str(name)) and not columns.units[name]]
 
 
 def _is_share_of_rows(columns: Columns, links: Links, filters: Filters) -> bool:
@@ -185,6 +194,8 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
     query, counts = links.rest, asks_for("count", links.rest)
     if any(one.is_on_groups for one in filters.conditions):
         return argument("count_by", one_name(asked_columns(columns, query)), needed=True)
+    if filters.share:
+        return argument("percent", filters.share.rule, needed=True)
     if asks_for("percent", query) and _is_share_of_rows(columns, links, filters):
         return exactly(", percent=True")
     if asks_for("difference", query) and (rule := _difference(columns, links, filters.tested)):
@@ -210,6 +221,7 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
         is_total = asks_for("total", query) and not re.match(r"(?i)(which|who)\b", query)
         offered = argument(["total"] * is_total, one_name(named or amounts or columns.amounts), needed=not counts)
         return f"{groups} {offered}"
-    is_unmeasured = not (filters.tested & {*columns.amounts, *columns.verdicts})
+    compared = {name for one in filters.conditions if one.is_comparison for name in one.columns}
+    named = [name for name in named if name not in compared]
     summed = argument("total", one_name(_summed(columns, query, amounts, named)), needed=True)
-    return summed or groups or argument("total", one_name(_tallies(columns, query, amounts) * is_unmeasured))
+    return summed or groups

@@ -93,7 +93,7 @@ def _shown(columns: Columns, links: Links, filters: Filters, has_step: bool) -> 
         and not spelt
         and re.match(rf"(?i)what('s| is| was) the {SUPERLATIVE} (?!number|amount)\w", query)
     ):
-        return columns.things  # "the heaviest sack" is a sack, and no weight
+        return preferring(["name", "Name"], columns.things)  # "the heaviest sack" is a sack, and no weight
     if asks_for("yes or no", query):
         return preferring(spelt, columns.cells)
     named = [(name, value) for name, value in links.values if value in links.whole and value not in filters.excluded]

@@ -24,6 +24,7 @@ def _rounded(output: str, query: str) -> str:
     "A total, a mean, a difference or the one cell that was asked for, if the question says how to round it."
     figure = re.search(r"(?m)^(?:Total|Average|Median|Difference|Percent) of (.+): (-?[\d.]+)(?: [a-z]+)?$", output)
     figure = figure or re.match(r"1 row:\n([^:\n]+): (-?\d+\.\d+)(?: [a-z]+)? \|", output)
+    query = re.sub(r"(?i)\b(to|nearest) (cents?|penny)\b", "two decimals", query)
     asked = re.search(r"(?i)\b(?:(one|two|three|\d) decimal|(?:nearest|to a) (\w+))", query)
     if not (figure and asked):
         return ""
@@ -70,6 +71,9 @@ def _from_look_up(output: str, query: str) -> str:
 # %% ../../nbs/api/strategy/valid_answers.ipynb #4d3ab990
 def _from_search(output: str, query: str) -> str:
     holders = re.search(r"(?m)is required by ([\d,]+) terms?: (.+)\.$", output)
+    parent = re.search(r"(?m)^parents: ([^;\n]+?)(?: \(\S+\))?$", output)
+    if parent and asked_for(query, "parent", "yes or no", "count", "several") == ["parent"]:
+        return "" if re.search(r"(?i)\b(two|2|grand\w+|top\w*|defin\w+|mean\w*|IRI|URI|ID)\b", query) else parent[1]
     if not (holders and part_described(" ".join(asked_noun(query)[:1]), query)):
         return ""
     if asks_for("count", query):
