@@ -5,7 +5,7 @@
     uv run python benchmarks/accuracy.py DATA ck25 rlm plain bm25:1000
     uv run python benchmarks/accuracy.py DATA wtq rlm
     uv run python benchmarks/accuracy.py DATA graph rlm no-links no-grammar no-examples no-look-ups
-    uv run python benchmarks/accuracy.py DATA everyday rlm --seed 20
+    uv run python benchmarks/accuracy.py DATA everyday rlm --seed 22
     uv run --with rlms==0.1.3 python benchmarks/accuracy.py DATA peer rlm rlms
 
 DATA is a folder with the public files that nbs/guides/accuracy.ipynb lists. Even seeds are for reporting;

@@ -169,3 +169,8 @@ def test_a_term_may_be_made_of_the_words_of_the_question(answer, supported):
 def test_the_number_of_terms_that_come_near_is_no_count():
     printed = "7 matches, the first 1:\nmill:Wheel [class]\nNo term has that name. These are near in words or meaning."
     assert is_supported("7", "How many sorts of gearing are known?", [printed]) is False
+
+
+def test_a_parent_may_be_a_word_of_its_childs_name():
+    printed = "iron wheel (MILL:0002) [class]\nparents: wheel (MILL:0001)"
+    assert is_supported("wheel", "What is the parent class of iron wheel?", [printed])

@@ -428,6 +428,7 @@ MILL_ONTOLOGY = """@prefix : <http://example.org/mill#> . @prefix owl: <http://w
         ("What broader category does a wheel fall under?", "describe_entity", "Wheel", "Gear"),
         ("What other type of wheel is there?", "subclasses", "Wheel", "Overshot"),
         ("What falls under wheel?", "subclasses", "Wheel", "Overshot"),
+        ("How many kinds of wheel are right under the general one?", "subclasses", "Wheel", "1 subclass"),
         ("How many direct subclasses does Wheel have?", "subclasses", "Wheel", "1 subclass"),
         ("What is a wheel a kind of?", "describe_entity", "Wheel", "Gear"),
         ("What's the opposite of turnedByWater?", "describe_entity", "turnedByWater", "turns"),

@@ -170,8 +170,15 @@ def test_an_amount_is_rounded_to_cents():
     ("query", "arguments", "answer"),
     [
         ("How many orders have a paper bill?", 'where=[("PaperBill", "=", "Yes")]', "15"),
+        ("How many different values of WeeklyCost are there?", 'count_by="WeeklyCost"', "60"),
         ("Which grain is highest above the rest?", 'highest="WeeklyCost", show="Grain"', "Oats"),
     ],
 )
 def test_a_right_answer_is_not_marked(query, arguments, answer):
     assert RLM(scripted(call("find_rows", arguments), f"FINAL({answer})")).run(query, ORDERS).supported
+
+
+def test_different_things_are_not_counted_by_the_numbers_of_the_rows():
+    table = pd.DataFrame({"row": range(1, 61), "nr": [13, 17, 45] * 20})
+    query = "How many different millers were followed?"
+    assert_only_the_right_call_is_allowed(table, query, 'count_by="nr"', 'count_by="row"', "3 different")

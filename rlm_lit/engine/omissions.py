@@ -72,12 +72,12 @@ def _fields_unseen(query: str, links: Links, code: str, printed: str) -> list[st
     "The columns or terms that the question spells in full, and that neither the call nor its result has."
     noun, is_summary = {*asked_noun(query)[:1]}, asked_for(query, "count", "total", "average")
     shown = re.sub(r"(?m)^Path: .*", "", printed) * ("count" not in is_summary or "look_up(" in code)
-    used = {*stems_of(" ".join([code, shown, *dict(links.values)]))}
+    called = [name for name in links.fields if quoted(name).casefold() in code]  # `code` has lost their camelCase
+    used = {*stems_of(" ".join([code, shown, *called, *dict(links.values)]))}
     if is_summary:
         used |= noun
     else:  # a join through what is asked for does not show it
         used -= noun - {*stems_of(f"{code.partition('via=')[0]} {shown}")}
-    used |= {stem for name in links.fields if f"({quoted(name).casefold()}," in code for stem in stems_of(name)}
     said = {*unexplained(re.sub(r"(?i)\ball (of )?(the )?\w+", "", query), [])}
     stems = {name: {*heading_stems(name)} for name in links.fields}
     return [name for name, own in stems.items() if own <= {*stems_of(query)} and own & said and not own & used]

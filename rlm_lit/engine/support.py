@@ -80,7 +80,12 @@ def _is_of_another_type(answer: str, query: str, outputs: list[str]) -> bool:
     return bool(is_empty and answer.strip() == "0" and not asked_for(query, "count", "percent", "total"))
 
 
-_TERM = r"\[(\w+ )?(class|property)\]"  # a term is often made of the question's words, as the range of hasSite is Site
+def _is_a_term(answer: str, query: str, printed: str) -> bool:
+    "Is it a term of an ontology, and not the one asked about? The range of hasSite may well be Site."
+    spelt = rf"(?i)\b{re.escape(answer.strip())}\b"
+    related = " ".join(re.findall(r"(?im)^(?:parents|domain|range)\b.*?: (.*)", printed))
+    has_terms = re.search(r"\[(\w+ )?(class|property)\]", printed)
+    return bool(has_terms and (re.search(spelt, related) or not re.search(spelt, query)))
 
 
 def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str = "") -> bool | None:
@@ -108,8 +113,7 @@ def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str 
     said = {stem for stem in stems_of(answer) if not stem.isdigit()} - _FILLER
     own = said - set(stems_of(query)) or (set() if numbers else said)
     has_options = re.search(r"\b(or|vs|versus|between|of these)\b|:", query)
-    is_a_term = re.search(_TERM, printed) and not re.search(rf"(?i)\b{re.escape(answer.strip())}\b", query)
-    if not numbers and said and said <= set(stems_of(query)) and not (has_options or is_a_term):
+    if not (numbers or has_options or _is_a_term(answer, query, printed)) and said and said <= set(stems_of(query)):
         return False  # it only repeats the question
     if len(own & set(stems_of(shown))) >= len(own) / 2 or (numbers - _numbers(query) and len(own) <= 3):
         return True

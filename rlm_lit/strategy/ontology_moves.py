@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable
 
 from ..material.links import Links
-from .cues import asked_for, asks_for, asks_kinds_of, part_described
+from .cues import asked_for, asks_for, parents_asked, part_described
 from .gbnf import STRING, exactly, one_name
 
 # %% ../../nbs/api/strategy/ontology_moves.ipynb #2163807a
@@ -33,7 +33,7 @@ def ontology_moves(links: Links, query: str) -> dict[str, str]:
         return calls_of(["search_by_label"], _search_for_a_term(query))
     classes = [label for kind, label in links.values if "property" not in kind]
     properties = [label for kind, label in links.values if "property" in kind]
-    if parents := [label for label in classes if asks_kinds_of(label, query)]:
+    if parents := parents_asked(classes, query):
         return calls_of(["subclasses"], one_name(parents))  # a search would list all that is named alike
     if properties and asked_for(query, "ends", "count") == ["ends"]:
         return calls_of(["describe_entity"], one_name(properties))

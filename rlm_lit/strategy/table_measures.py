@@ -202,6 +202,7 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
         return rule
     if counts and asks_for("different", query):
         free = [name for name in columns.cells if name not in (*filters.tested, *dict(links.values))]
+        free = preferring({*free} - {*columns.labels} | {*links.fields, *columns.repeating}, free)  # no row numbers
         return argument("count_by", one_name(preferring(links.fields, free) or columns.cells), needed=True)
     is_compared = asks_for("comparison", re.sub(r"(?i)\w+ than|top \w+", "", query)) and not asks_for("than", query)
     if asks_for("ranking", query) or (is_compared and not (counts and is_english(query))):
