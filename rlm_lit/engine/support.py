@@ -113,7 +113,7 @@ def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str 
     said = {stem for stem in stems_of(answer) if not stem.isdigit()} - _FILLER
     own = said - set(stems_of(query)) or (set() if numbers else said)
     has_options = re.search(r"\b(or|vs|versus|between|of these)\b|:", query)
-    if not (numbers or has_options or _is_a_term(answer, query, printed)) and said and said <= set(stems_of(query)):
+    if said and said <= set(stems_of(query)) and not (numbers or has_options or _is_a_term(answer, query, printed)):
         return False  # it only repeats the question
     if len(own & set(stems_of(shown))) >= len(own) / 2 or (numbers - _numbers(query) and len(own) <= 3):
         return True

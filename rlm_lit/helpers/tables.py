@@ -171,12 +171,13 @@ def _note(word: str, rows: Any, name: Any) -> str:
 
 
 def _percent(table: Any, rows: Any, percent: Any) -> list[str]:
-    if isinstance(percent, tuple | list) and len(rows):
-        notes = list[str]()
-        share = rows_passing(table, [percent], notes)[rows.index].mean()
-        return [*notes, f"Percent of these rows: {100 * share:.6g}"]
-    is_asked = percent and not isinstance(percent, tuple | list) and len(table)
-    return [f"Percent of all rows: {100 * len(rows) / len(table):.6g}"] if is_asked else []
+    if not isinstance(percent, tuple | list):
+        return [f"Percent of all rows: {100 * len(rows) / len(table):.6g}"] if percent and len(table) else []
+    if not len(rows):
+        return []
+    notes = list[str]()
+    share = rows_passing(table, [percent], notes)[rows.index].mean()
+    return [*notes, f"Percent of these rows: {100 * share:.6g}"]
 
 
 def _grouped(rows: Any, count_by: str, on_groups: Sequence[Any], summaries: Mapping[str, str | None]) -> Any:

@@ -10,9 +10,8 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from ..helpers.tally import tally
 from ..material import Material
-from ..material.links import graph_of_instances, is_log, link_lines, table_of
+from ..material.links import graph_of_instances, has_records, is_log, link_lines, table_of
 from ..protocol import parse_reply
 from ..records import Message
 from .inputs import Question
@@ -391,7 +390,7 @@ BY_KIND = {
 def _kind(material: Material) -> str:
     if table_of(material) is not None:
         return "table"
-    if tally in material.helpers and tally not in material.advanced and material.kind == "text":
+    if has_records(material):
         return "records" if is_log(material) else "remarks"
     if material.kind == "endpoint":  # it has no links, which the examples of `look_up` rely on
         return "ontology"

@@ -8,9 +8,8 @@ __all__ = ['valid_moves']
 # %% ../../nbs/api/strategy/grammar.ipynb #4e3d4c5c
 import re
 
-from ..helpers.tally import tally
 from ..material import Material
-from ..material.links import graph_of_instances, links_of, table_of
+from ..material.links import graph_of_instances, has_records, links_of, table_of
 from ..records import Run
 from .cues import asked_for
 from .feedback import is_repeat
@@ -24,7 +23,7 @@ from .valid_answers import A_NAME, A_NUMBER, valid_answers
 # %% ../../nbs/api/strategy/grammar.ipynb #9545cd31
 def _is_for_a_passage(material: Material, query: str) -> bool:
     "Does `query` ask for one fact from prose? The answer finder needs the whole question, and the model would cut it."
-    is_prose = material.kind == "text" and tally not in {*material.helpers} - {*material.advanced}
+    is_prose = material.kind == "text" and not has_records(material)
     is_plain = re.fullmatch(r'(?i)(who|whose|what|which|where|when)\b[^"“`_]{10,200}', query)
     return bool(is_prose and is_plain and not asked_for(query, "count", "often", "several"))
 

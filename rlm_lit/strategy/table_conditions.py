@@ -145,10 +145,11 @@ def on_absence(columns: Columns, named: list[str], query: str, is_alone: bool) -
 
 def on_named_columns(columns: Columns, links: Links) -> list[Condition]:
     "A condition for each column of yes and no, or of one-letter codes, that the question names with no value."
-    query, asked = links.rest, {*asked_columns(columns, links.rest)}
+    query = links.rest
     is_rate = len(asked_for(query, "rate", "ranking")) == 2
     if is_rate or asked_for(query, "blank", "no blanks", "yes or no", "each", "different", "same", "often"):
         return []
+    asked = {*asked_columns(columns, query)}
     given = {*dict(links.values), *(asked - {*columns.verdicts} if asks_for("count", query) else asked)}
     named = [name for name in links.fields if name in columns.texts and name not in given and stems_of(name)]
     named = [name for name in named if name not in columns.with_gaps or not asks_for("filled", query)]

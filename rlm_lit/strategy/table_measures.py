@@ -63,15 +63,20 @@ def _is_even(columns: Columns, name: Any) -> bool:
     return len(sizes) > 2 and bool((sizes == max(sizes)).mean() > 0.8)
 
 
+def _direction_of_groups(query: str) -> str:
+    "A rule that puts the lowest group first, if `query` may want that."
+    ends = directions(query)
+    return (exactly(', lowest="rows"') + "?" * (len(ends) - 1)) * ("lowest" in ends)
+
+
 def _by_rate(columns: Columns, links: Links, asked: list[Any]) -> str:
     "Groups, ranked by how often a column of yes and no says yes."
+    if not asks_for("rate", links.rest):
+        return ""
     rates = [name for name in links.fields if name in columns.verdicts and name not in asked]
     kinds = preferring(asked or links.fields, [name for name in columns.repeating if name not in rates])
-    if not (rates and kinds and asks_for("rate", links.rest)):
-        return ""
-    ends = directions(links.rest)
-    rising = (exactly(', lowest="rows"') + "?" * (len(ends) - 1)) * ("lowest" in ends)
-    return f"{argument('count_by', one_name(kinds), True)} {argument('average', one_name(rates), True)} {rising}"
+    groups, rate = argument("count_by", one_name(kinds), needed=True), argument("average", one_name(rates), needed=True)
+    return groups and rate and f"{groups} {rate} {_direction_of_groups(links.rest)}"
 
 
 def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
@@ -110,7 +115,7 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
     in_names = f"the {' '.join(map(str, columns.cells))}"
     summaries = [cue for cue in asked_for(query, "average", "median", "total") if not asks_for(cue, in_names)]
     summary = argument(summaries, one_name(preferring(measures, columns.amounts)), needed=True)
-    by_summary = groups and summary and f"{groups} {summary} {rising}{'?' * (len(directions(query)) - 1)}"
+    by_summary = groups and summary and f"{groups} {summary} {_direction_of_groups(query)}"
     if by_summary and is_english(query) and (summaries != ["total"] or not re.search(r"(?i)times|number of", query)):
         return by_summary
     is_of_rows = asks_for("frequency", query) or (asks_for("quantity", query) and not asks_for("ranking", query))
@@ -224,5 +229,4 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
         return f"{groups} {offered}"
     compared = {name for one in filters.conditions if one.is_comparison for name in one.columns}
     named = [name for name in named if name not in compared]
-    summed = argument("total", one_name(_summed(columns, query, amounts, named)), needed=True)
-    return summed or groups
+    return argument("total", one_name(_summed(columns, query, amounts, named)), needed=True) or groups
