@@ -10,7 +10,9 @@ from typer.testing import CliRunner
 from rlm_lit import RLM, RLMLogger
 from rlm_lit.analysis import diagnose, load_runs, replay, tables, to_html
 from rlm_lit.cli import app
+from rlm_lit.engine.omissions import omission
 from rlm_lit.engine.support import is_supported
+from rlm_lit.material.links import Links
 from rlm_lit.models import scripted
 from rlm_lit.strategy import feedback
 
@@ -174,3 +176,14 @@ def test_the_number_of_terms_that_come_near_is_no_count():
 def test_a_parent_may_be_a_word_of_its_childs_name():
     printed = "iron wheel (MILL:0002) [class]\nparents: wheel (MILL:0001)"
     assert is_supported("wheel", "What is the parent class of iron wheel?", [printed])
+
+
+def test_the_overview_still_counts_after_a_search_that_only_came_near():
+    printed = "7 matches, the first 1:\nmill:Wheel [class]\nNo term has that name. These are near in words or meaning."
+    assert is_supported("15", "How many classes are there?", [printed], "an Ontology. 15 classes")
+
+
+@pytest.mark.parametrize(("phrase", "omitted"), [("not found", ""), ("cannot open", ""), ("errno", "not")])
+def test_only_a_whole_word_of_a_phrase_is_a_negation(phrase, omitted):
+    query = "How many jobs did not finish?"
+    assert omission(query, Links(rest=query), [f'find_rows(context, where=[("Message", "=", "{phrase}")])']) == omitted

@@ -182,3 +182,15 @@ def test_different_things_are_not_counted_by_the_numbers_of_the_rows():
     table = pd.DataFrame({"row": range(1, 61), "nr": [13, 17, 45] * 20})
     query = "How many different millers were followed?"
     assert_only_the_right_call_is_allowed(table, query, 'count_by="nr"', 'count_by="row"', "3 different")
+
+
+@pytest.mark.parametrize(("no", "yes"), [("No", "Yes"), ("N", "Y"), ("false", "true")])
+def test_every_spelling_of_yes_and_no_has_a_rate(no, yes):
+    table = ORDERS.assign(Returned=ORDERS.Returned.map({"No": no, "Yes": yes}))
+    arguments = 'count_by="Grain", average="Returned", show="Grain"'
+    assert_call_is_allowed_and_prints(table, "Which grain has the highest return rate?", arguments, "Returned: 0.5")
+
+
+def test_a_time_of_day_hides_no_other_value_that_starts_with_a_digit():
+    table = pd.DataFrame({"Bay": ["7B", "9C"] * 30, "Time": ["06:00", "07:00", "08:30"] * 20})
+    assert links_of(load_material(table), "How many left bay 7B after 07:00?").values == [("Bay", "7B")]

@@ -27,7 +27,7 @@ _OPERATIONS = {  # a cue, and the arguments that may carry it out
     "than": '"[<>]|others=|difference=|highest=|lowest=',
 }
 _NEGATED = r'\("rows",|without=|"!="|"[<>]|, (none|0|"no?\b.*"|"false")\)|having=\[.*"no[tn]?\b'
-_NEGATED += r'|"message", "=", "[^"]*(not?|without|n.t)\b'
+_NEGATED += r'|"message", "=", "[^"]*(\bnot?|cannot|without|n.t)\b'
 
 
 def _values_dropped(query: str, links: Links, code: str) -> list[str]:

@@ -36,8 +36,6 @@ def _is_among(number: str, shown: set[str]) -> bool:
 
 def _evidence(output: str, answer: str) -> str:
     "`output`, without the rows of a look-up that found many, if the answer just picks one of them."
-    if "near in words or meaning" in output:  # how many come near says nothing
-        return output.partition("\n")[2]
     output = re.sub(r"(?m)^No cell\b.*", "", output) if output.startswith("0 rows") else output  # only spelling hints
     if not (listing := re.match(r"([3-9]|\d[\d,]+) (?:rows|results)(?:, the first (\d+))?.*\n", output)):
         return output
@@ -52,6 +50,7 @@ def _evidence(output: str, answer: str) -> str:
     return "\n".join([listing[0], *notes]) if is_pick else output
 
 
+_ONLY_NEAR = "near in words or meaning"  # as a search for a term says when no term has the name
 _FOR_ONE = r"(?i)(which|what)( (is|was) the)? (\w+ )?\w+[^s\W] (is|was|has|had|came|did|with|to)\b|.*\bthe only\b"
 
 
@@ -73,7 +72,7 @@ def _is_of_another_type(answer: str, query: str, outputs: list[str]) -> bool:
         return not has_amount or is_of_a_group or (is_a_list and not re.search(r"[^\W\d]", answer))
     is_for_one = re.match(_FOR_ONE, query) and not re.search(r"(?i)\b(are|were|all|every)\b", query)
     is_listed = any(re.match(r"([3-9]|\d[\d,]+) rows", output) and answer not in output for output in outputs[-1:])
-    is_unchosen = asks_for("term", query) and any("near in words or meaning" in output for output in outputs[-1:])
+    is_unchosen = asks_for("term", query) and any(_ONLY_NEAR in output for output in outputs[-1:])
     if (is_for_one and is_listed and is_a_list) or (is_unchosen and answer.count(", ") > 1):
         return True
     is_empty = any(re.match(r"0 (rows|results|different|matches)", output) for output in outputs[-1:])
@@ -103,7 +102,8 @@ def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str 
     if _is_of_another_type(answer, query, outputs):
         return False
     # These numbers describe the listing, and are no finding.
-    shown = re.sub(r", the first \d+( \(the rest are \[\d+:\]\))?", "", f"{printed}\n{overview}")
+    of_listings = rf", the first \d+( \(the rest are \[\d+:\]\))?|(?m:^)[\d,]+(?= match.*\n(.+\n)*.*{_ONLY_NEAR})"
+    shown = re.sub(of_listings, "", f"{printed}\n{overview}")
     numbers = _numbers(answer) - _numbers(query) or _numbers(answer)
     shown_numbers = _numbers(shown) | (spelt_numbers(shown) - {"0", "1"})  # "one" is too often a pronoun
     if re.search(r"\d{4}-\d\d-\d\d", answer):  # the month may have been shown by its name

@@ -140,12 +140,10 @@ def _is_chance(one: Mention, table: Any, query: str) -> bool:
     return bool(table.isin(one.names).any(axis=1).sum() <= few)
 
 
-_SINCE = r"\b(from|after|since|before|until) \d\d?:00\b"
-
-
 def _is_value(one: Mention, table: Any, query: str) -> bool:
     number = r"\W".join(one.words.split())
-    is_compared = re.search(rf"(?i)\b(than|over|under|above|below|past|least|most) \W?{number}|{_SINCE}", query)
+    is_compared = re.search(rf"(?i)\b(than|over|under|above|below|past|least|most) \W?{number}", query)
+    is_compared = is_compared or re.search(rf"(?i)\b(from|after|since|before|until) (?=\d\d?:00\b){number}", query)
     is_amount = re.fullmatch(r"\d+( \d+)+", one.words) and re.search(number.replace(r"\W", "[.,]"), query)
     is_count = re.fullmatch(r"(?i)\d{1,3}|totals?|zero|one|two|three", one.words)
     ending = one.words.removesuffix("s")

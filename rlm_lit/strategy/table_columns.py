@@ -13,7 +13,7 @@ from typing import Any
 
 from ..helpers.dates import with_date_parts
 from ..helpers.mentions import heading_stems, stems_of
-from ..helpers.numbers import as_numbers, holds_codes, holds_dates, is_blank, sortable
+from ..helpers.numbers import NO_AND_YES, as_numbers, holds_codes, holds_dates, is_blank, sortable
 from ..helpers.units import unit_of
 from ..material.links import Links
 from .cues import asked_noun
@@ -89,8 +89,7 @@ class Columns:
     def verdicts(self) -> dict[Any, list[Any]]:
         "The columns that say yes or no, in words or by 0 and 1, each with its no and its yes."
         pairs = {name: sorted(texts.value_counts().index[:2], key=str.lower) for name, texts in self.texts.items()}
-        yes_or_no = ("no yes", "n y", "false true")
-        in_words = {name: pair for name, pair in pairs.items() if " ".join(pair).lower() in yes_or_no}
+        in_words = {name: pair for name, pair in pairs.items() if tuple(map(str.lower, pair)) in NO_AND_YES}
         return {**in_words, **{name: [0, 1] for name in self.flags}}
 
 
