@@ -161,6 +161,7 @@ website:
       - section: engine
         href: api/engine/index.ipynb
         contents:
+        - api/engine/guesses.ipynb
         - api/engine/loop.ipynb
         - api/engine/omissions.ipynb
         - api/engine/reply.ipynb

@@ -83,18 +83,6 @@ def _fields_unseen(query: str, links: Links, code: str, printed: str) -> list[st
     return [name for name, own in stems.items() if own <= {*stems_of(query)} and own & said and not own & used]
 
 
-_MEASURE = r"(?i)\b(?:high|low|great|larg|bigg|small|long|short|thick|thinn|wid|deep)est "
-_MEASURE += r"(?!one\b|number|amount|above|below)([^\W\d]+)"
-
-
-def _measure_guessed(query: str, links: Links, code: str, printed: str) -> list[str]:
-    "What the question ranks by, if the call ranks by a column that no word of it is linked to."
-    ranked = re.findall(r'(?:highest|lowest)=(".*?")', code)
-    is_guess = ranked and not {*ranked} & {'"rows"', *(quoted(name).casefold() for name in links.fields)}
-    unknown = unexplained(query, [code, printed, *links.fields]) if is_guess else []
-    return [word for word in re.findall(_MEASURE, query) if {*stems_of(word)} & {*unknown}]
-
-
 def bare_calls(cells: Sequence[str]) -> list[str]:
     "The call in each cell, if all of them only print one look-up in `context`."
     calls = [
@@ -110,5 +98,5 @@ def omission(query: str, links: Links, calls: Sequence[str], printed: str = "") 
     in_names = {*stems_of(" ".join(links.fields))}  # a column called Average needs no averaging
     dropped = [part for part in dropped if part in links.whole or not {*stems_of(part)[-1:]} <= in_names]
     dropped += [] if "look_up(" in code else _columns_dropped(query, links, code)
-    dropped += [*_fields_unseen(rest, links, code, printed), *_measure_guessed(rest, links, code, printed)]
+    dropped += _fields_unseen(rest, links, code, printed)
     return dropped[0] if dropped and is_english(query) and not options_in(query) else ""

@@ -9,7 +9,9 @@ __all__ = ['act_on_reply']
 import ast
 import re
 from dataclasses import replace
+from typing import Any
 
+from .guesses import is_guess
 from .omissions import bare_calls, omission
 from .run_state import RunState
 from .support import is_supported
@@ -65,12 +67,12 @@ def _run_cells(state: RunState, blocks: list[CodeBlock], forced: bool) -> Answer
     for block in blocks:
         block.result, final = state.execute(block.code, next(recorded, None))
         printed |= bool(block.result.stdout.strip())
-        is_guess = bool(final and printed and not forced and is_written_answer(block.code, final.line))
-        if is_guess or not final:  # a computed answer stands even if time ran out meanwhile
+        is_early = bool(final and printed and not forced and is_written_answer(block.code, final.line))
+        if is_early or not final:  # a computed answer stands even if time ran out meanwhile
             state.dispatcher.check()
             state.kernel.recover()
         if final:
-            return replace(_checked(state, final, _is_typed(state, block.code, final)), before_output=is_guess)
+            return replace(_checked(state, final, _is_typed(state, block.code, final)), before_output=is_early)
         if block.result.outcome != "ok":
             break
     return None
@@ -131,10 +133,19 @@ def _omitted(state: RunState) -> str:
     return omission(query, links_of(context, query), calls, printed) if context and calls else ""
 
 
+def _is_guess(state: RunState) -> bool:
+    query, context, blocks = state.request.query, state.request.contents.context, cells_of([state.run_so_far()])
+    if not (context and blocks):
+        return False
+    return is_guess(query, links_of(context, query), [block.code for block in blocks], blocks[-1].result.stdout)
+
+
 def _checked(state: RunState, final: Final, is_typed: bool) -> Answer:
     supported = _support(state, final.text) if is_typed else True
     omitted = _omitted(state) if supported else ""
-    return replace(state.request.requirements.check(final), supported=supported and not omitted, omitted=omitted)
+    guessed = bool(supported and not omitted and _is_guess(state))
+    marks: dict[str, Any] = {"supported": supported and not (omitted or guessed), "omitted": omitted}
+    return replace(state.request.requirements.check(final), **marks, guessed=guessed)
 
 
 def _is_typed(state: RunState, code: str, final: Final) -> bool:

@@ -9,6 +9,7 @@ __all__ = ['near_passages']
 import math
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -77,6 +78,16 @@ def _word_shares(text: str, phrase: str, passages: list[tuple[int, int]], spread
             shares[at] += weight * (holds[at] or spread * any(holds[max(at - 1, 0) : at + 2]))
     return [share / (total or 1) for share in shares]
 
+# %% ../../nbs/api/helpers/passages.ipynb #952caa2e
+def _in_full(name: str, text: str, query: str) -> str:
+    is_for_a_part = re.search(r"(?i)\b(sur|nick|(first|last|given|family|christian) )name", query)
+    if is_for_a_part or not re.fullmatch("[A-Z][a-z]+", name):
+        return name
+    # A word at the start of a sentence has a capital whether or not it is a name.
+    pairs = re.findall(rf"[a-z,;]\s+((?:[A-Z][a-z]+\s+{name}|{name}\s+[A-Z][a-z]+)(?!\w|\s+[A-Z][a-z]))", text)
+    forms = Counter(" ".join(pair.split()) for pair in pairs)
+    return next((form for form, count in forms.items() if count > max(1, forms.total() * 2 / 3)), name)
+
 # %% ../../nbs/api/helpers/passages.ipynb #2d54c51f
 _QUESTION = r"(?i)\b(who|whom|whose|what|which|where|when|how)\b(\W+\w+){3}|\w \w.*\?$"
 
@@ -90,9 +101,12 @@ def _around_answers(text: str, query: str, passages: list[tuple[int, int]], rank
     texts, found = [" ".join(word[0] for word in own) for own in words], dict[tuple[int, int], tuple[float, Span]]()
     for at, own, plain, answer in zip(middles, words, texts, meaning.answers_in(query, texts), strict=False):
         first, last = plain.count(" ", 0, answer.start), plain.count(" ", 0, answer.end)
-        sure = (plain[answer.start : answer.end],) * (answer.score > answer.score_of_none + 1)
-        span = (own[max(first - 28, 0)].start(), own[: last + 15][-1].end(), sure)
-        found.setdefault(own[first].span(), (answer.score - answer.score_of_none / 2 + 2 * ranked[at], span))
+        said = plain[answer.start : answer.end]
+        is_no_name = said.islower() and not text.islower() and re.search(r"(?i)\b(sur)?name\b", query)
+        score = answer.score - 10 * bool(is_no_name)
+        sure = _in_full(said, text, query) if score > answer.score_of_none + 1 else None
+        span = (own[max(first - 28, 0)].start(), own[: last + 15][-1].end(), (sure,))
+        found.setdefault(own[first].span(), (score - answer.score_of_none / 2 + 2 * ranked[at], span))
     return [span for _, span in sorted(found.values(), key=lambda pair: -pair[0])]
 
 # %% ../../nbs/api/helpers/passages.ipynb #c5da467a

@@ -44,7 +44,7 @@ def _run_together(word: str, names: Sequence[str]) -> list[str]:
     stem = stems_of(word)[0]
     if closed := [name for name in names if stems_of("".join(words_of(name)).lower()) == [stem]]:
         return closed
-    pattern = rf"[a-z]{{3,}}{stem}[a-z]*|{stem}[a-z]{{5,}}"
+    pattern = rf"[a-z]{{3,}}{stem}[a-z]*|{stem}[a-z]{{5,}}" + rf"|{stem[:7]}[a-z]{{0,2}}" * (len(stem) > 7)
     return [name for name in names if stem[4:] and re.fullmatch(pattern, name)][:3]
 
 
@@ -52,10 +52,15 @@ def _field_meant(word: str, names: Sequence[str]) -> list[str]:
     "The name nearest in meaning. Of 'Cost of hay' and 'Total cost', a word for a cost means the total."
     spelt = [" ".join(words_of(name)).lower() for name in names]
     near = [names[at] for at in meaning.nearest(word.lower(), spelt, least=0.55, most=1) or ()]
+    # The embeddings cannot tell "wageh" from "wagew", so the model is offered both.
+    near += [name for name in names for one in near if name != one and one[3:] and name[:-1] in (one, one[:-1])]
     totals = [name for name in names for one in near if {"total"} == {*stems_of(name)} - {*stems_of(one)}]
     return [name for name in totals if len(stems_of(name)) > 1][:1] or near
 
 # %% ../../nbs/api/material/names_meant.ipynb #91c104a3
+_SEXES = {"male": "guy guys boy boys lads gents", "female": "gals girl girls lady ladies"}
+
+
 def values_meant(query: str, categories: Mapping[str, Sequence[str]], taken: Iterable[str]) -> list[tuple[str, str]]:
     spent = {stem for text in taken for stem in stems_of(text)}
     pairs = [
@@ -69,6 +74,7 @@ def values_meant(query: str, categories: Mapping[str, Sequence[str]], taken: Ite
     texts = [value.lower() for _, value in pairs]
     found = []
     for word in words[:8]:
+        word = next((plain for plain, informal in _SEXES.items() if word in informal.split()), word)
         ranked = sorted(zip(meaning.scores_of(word, texts) or (), pairs, strict=False), key=lambda one: -one[0])
         for best, (name, value) in ranked[:1]:
             rival = max((score for score, pair in ranked[1:] if pair[0] == name), default=0)

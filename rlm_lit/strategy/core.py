@@ -89,7 +89,8 @@ class Strategy:
         is_first = not any(
             str(reason).startswith((feedback.UNSUPPORTED, feedback.OMITTED_START)) for reason in rejections
         )
-        return doubt if self.require_support and answer.supported is False and is_first and not answer.fault else None
+        is_mendable = answer.supported is False and not (answer.guessed or answer.fault)
+        return doubt if self.require_support and is_mendable and is_first else None
 
     def grammar(
         self,

@@ -75,8 +75,8 @@ _TEXT = [
         'print(search("After the flood, who fixed the broken wheel?"))',
         "0 matches\nThat exact phrase is not there. These passages (in .near) come nearest:\n"
         "line 212: In April it was repaired by old Reed, the village smith.\n"
-        "line 9: The flood came in March, and Ada found the wheel in pieces.\nLikeliest answer: old Reed",
-        "Reed",
+        "line 9: The flood came in March, and Ada found the wheel in pieces.\nLikeliest answer: Tom Reed",
+        "Tom Reed",
         "it was repaired by old Reed",
     ),
     Example(

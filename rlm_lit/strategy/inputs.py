@@ -44,6 +44,7 @@ class Answer(str):
     before_looking: bool = False  # There is material, and no code has run yet
     supported: bool | None = None  # What `Run.supported` will be if it is accepted
     omitted: str = ""  # The part of the question that its look-up takes no account of
+    guessed: bool = False  # It was read from an output, but the look-up was a guess
 
     def __new__(cls, text: str, *details: Any, **named: Any) -> Self:
         return super().__new__(cls, text)

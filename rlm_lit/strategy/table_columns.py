@@ -16,6 +16,7 @@ from ..helpers.mentions import heading_stems, stems_of
 from ..helpers.numbers import NO_AND_YES, as_numbers, holds_codes, holds_dates, is_blank, sortable
 from ..helpers.units import unit_of
 from ..material.links import Links
+from ..material.names_meant import fields_named
 from .cues import asked_noun
 from .units import converted_names
 
@@ -173,6 +174,8 @@ def asked_columns(columns: Columns, query: str) -> list[Any]:
 
 # %% ../../nbs/api/strategy/table_columns.ipynb #b46da6ec
 def best_named(names: Collection[Any], words: str) -> list[Any]:
-    "Those of `names` that have the most of `words`."
+    "Those of `names` that have the most of `words`, or else that those words mean."
     shared = {name: len({*stems_of(str(name))} & {*stems_of(words)}) for name in names}
+    if len(names) > 1 and not any(shared.values()):
+        return preferring(fields_named(words, [*map(str, names)]), names)
     return [name for name in names if shared[name] == max(shared.values())]

@@ -55,6 +55,18 @@ def _is_size_of_group(columns: Columns, noun: str, query: str) -> bool:
     return not is_a_column and bool({*asked_columns(columns, query)} & {*columns.repeating})
 
 
+def _measuring(columns: Columns, number: str, after: str, query: str) -> list[Any]:
+    "The columns that suit a sum of money or a percentage."
+    digits = ",?".join(map(re.escape, number))
+    if re.search(rf"[$€£]{digits}\b", query) or after in ("dollars", "euros", "bucks"):
+        headings = r"price|cost|fare|fee|charge|salar|wage|income|pay|earn|revenue|budget|gross|spen[dt]|[$€£]"
+    else:
+        headings = r"pct|perc[e_]|%" * bool(re.search(rf"\b{digits} ?(%|percent)", query))
+    found = [name for name in columns.spanning(number) if headings and re.search(f"(?i){headings}", str(name))]
+    is_settled = any({*stems_of(str(name))} & {*stems_of(query)} for name in {*columns.spanning(number)} - {*found})
+    return [] if is_settled else found
+
+
 _OF_TIME = ("since", "before", "after", "from", "until")
 
 
@@ -73,6 +85,8 @@ def _on_number(columns: Columns, links: Links, number: str, signs: list[str]) ->
     elif is_place or re.search(rf"(?i)\b{number}(st|nd|rd|th)\b", query):
         names = preferring(columns.places, names)
     named = [name for name in (names if is_equal else columns.amounts) if name in links.fields]
+    if measuring := _measuring(columns, number, after, query):
+        names = named = preferring(links.fields, measuring)
     beside = [name for name in names if around & {*stems_of(f"{name} {columns.texts[name].iloc[0]}")}]
     is_time = {*names} <= {*columns.times, *columns.places}
     names = beside or preferring(

@@ -75,6 +75,16 @@ def _share(conditions: list[Condition], query: str) -> Condition | None:
     return later[-1] if later else None
 
 
+def _value_shared(columns: Columns, links: Links, values: list[str], query: str) -> tuple[str, str] | None:
+    "In 'what share of the rye went to Ashby', the value that is asked about, with its column."
+    found = [(name, value) for name, value in links.values if value in values and name]
+    is_last = asks_for("percent", query) and re.search(r"_(\W+\w+){0,2}\W*(\?|$)", links.rest)
+    is_summed = asks_for("total", query) or {*links.fields} & {*columns.amounts}
+    if not (found and is_last) or is_summed or len({*dict(found)}) < len({value for _, value in found}):
+        return None
+    return max(found, key=lambda pair: query.lower().rfind(pair[1].lower()))
+
+
 class Filters:
     "The values and conditions that may choose a question's rows."
 
@@ -101,6 +111,11 @@ class Filters:
         self.conditions = [one for one in found if one.rule]
         self.share = _share(self.conditions, rest) if len(self.conditions) + len(self.values) > 1 else None
         self.conditions = [one for one in self.conditions if one != self.share]
+        has_several = len(self.conditions) + len(self.values) > 1
+        if has_several and not self.share and (last := _value_shared(columns, links, [*placed], query)):
+            self.share = Condition(condition([last[0]], ["="], quoted(last[1])), [last[0]], True)
+            self.values = [value for value in self.values if value != last[1]]
+            self.conditions = [one for one in self.conditions if one != placed[last[1]]]
         self.is_any = bool(values or self.conditions)
         if (links.phrases or not self.is_any) and (guess := on_other_words(columns, links)).rule:
             self.conditions.append(replace(guess, is_sure=guess.is_sure and not self.is_any))

@@ -88,16 +88,17 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
     measures = [name for name in links.fields if name in columns.ordered and name not in (*asked, *tested)]
     measures = [name for name in measures if name not in columns.labels or {*stems_of(name)} <= {*stems_of(query)}]
     ranked_by = words_after(f"most|least|{SUPERLATIVE}", query)
+    superlatives = " ".join(re.findall(rf"(?i)\b{SUPERLATIVE}\b", query))
     is_of_another = re.search(rf"(?i)\b(of|on|for) the {SUPERLATIVE}\b", query)  # "the price of the heaviest"
     if asks_for("choice", query) or ({*asked} & {*columns.amounts} and not is_of_another):
         measures = measures or [name for name in links.fields if name in columns.ordered]
     spelt = [name for name in measures if {*stems_of(name)} & {*stems_of(query)}]
-    measures, is_guessed = best_named(spelt or measures, ranked_by), bool(measures) and not spelt
+    measures, is_guessed = best_named(spelt or measures, f"{superlatives} {ranked_by}"), bool(measures) and not spelt
     if suited := _of_dimension(columns, query):
         measures = [name for name in measures if name in suited or not columns.units.get(name)] or suited
     is_guessed &= not (suited or columns.converted) and {*measures} <= {*columns.amounts}
     if measures and not asked and re.search(r"(?i)^(?!who).*\b(most (often|common|frequent)|commonest)", query):
-        asked, measures = measures, []  # it asks for the commonest amount
+        asked, measures = [*measures, *columns.things * is_guessed], []  # it asks for the commonest amount
     if asked_for(query, "fast", "slow"):
         timed = [name for name in columns.amounts if _is_duration(columns, name) or "speed" in stems_of(str(name))]
         measures = measures or timed
@@ -107,6 +108,8 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
         ]
     # The groups are the answer, so they are of the column that is asked for.
     kinds = asked or preferring(links.fields, [name for name in columns.repeating if name not in columns.amounts])
+    if not asked and not {*kinds} & {*links.fields} and asked_noun(query):  # "which size" may ask for a number
+        kinds += [name for name in columns.amounts if name not in measures and 1 < columns.numbers[name].nunique() <= 8]
     is_of_amount = unexplained(ranked_by, []) or _PEOPLE & {*stems_of(ranked_by)}
     if len(columns.table) > 200 and is_of_amount and not asks_for("often", query):
         kinds = [name for name in kinds if name not in columns.subject]  # a few rows only happen to share a name
@@ -129,8 +132,9 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
         totals = argument("total", one_name(columns.amounts * is_weighed), needed=True)
         return any_of([by_count, totals and f"{groups} {totals} {rising}"]) + "?" * (not is_english(query))
     # The model knows better than the embeddings which column a word such as "dearest" means.
-    names = [*measures, *columns.amounts * is_guessed]
-    names = names or [*columns.amounts, *columns.places] or columns.ordered
+    free = [name for name in columns.amounts if name not in (*links.fields, *tested)]
+    names = [*measures, *free * is_guessed]
+    names = names or [*preferring(free, columns.amounts), *columns.places] or columns.ordered
     by_value = [argument(ends_of(columns, name, query), one_name([name]), needed=True) for name in names]
     ranked = any_of([*by_value, by_count, by_summary])
     is_sure = is_english(query) and (asks_for("ranking", query) or bool(measures) or asks_for("choice", query))
@@ -219,6 +223,10 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
     if middles := asked_for(query, "average", "median"):
         names = [name for name in columns.numbers if name in links.fields or name not in columns.times]
         names = preferring({*names} - {*filters.equal, *dict(links.values), *columns.labels}, names)
+        # In "the average rent of those aged over 30", a column that is named once cannot also be what is averaged.
+        spent = [name for name in filters.tested if sum(stem in stems_of(str(name)) for stem in stems_of(query)) < 2]
+        is_of_another = unexplained(query.partition("?")[0], [*links.fields, *asked_noun(query)[:1], "average median"])
+        names = preferring({*names} - {*spent}, names) if is_of_another[1:] else names
         named = [name for name in names if name in links.fields]
         average = argument(middles, one_name(best_named(named, query) if named else names), needed=True)
         return f"{groups * asks_for('each', query)} {average}"

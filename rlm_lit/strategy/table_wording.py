@@ -8,17 +8,19 @@ __all__ = ['for_cues']
 # %% ../../nbs/api/strategy/table_wording.ipynb #c3145486
 import re
 from dataclasses import replace
+from functools import partial
 from itertools import permutations, product
 
 from ..helpers.dates import MONTHS, dates_in
 from ..helpers.numbers import NUMBER_WORDS, SCALES, number_in
 from ..material.links import Links, heading_pairs
-from .cues import asked_for, is_english, options_in
+from .cues import ORDINALS, asked_for, is_english, options_in
 from .table_columns import Columns
 
 # %% ../../nbs/api/strategy/table_wording.ipynb #496320bc
 _LAST = r"(?i)\blast (place|position)\b(?! listed)|\b(finish\w*|placed|came in|ranked) last\b(?! place)"
 _TOP = r"(?i)\btop[ -](placed|ranked|finish\w*)\b"
+_CAME_FOR = rf"(?i)\b(?:c[ao]mes?|rank(?:s|ed)) ({'|'.join(ORDINALS)}) (?:for|by)\b"
 _WINS = r"(?i)\b((finish\w*|place[sd]?|came in) first|w[oi]n|wins|victories)\b"
 
 
@@ -28,6 +30,8 @@ def _with_places(columns: Columns, links: Links) -> Links:
         return replace(links, rest=re.sub(_LAST, "worst", rest), fields=columns.places[:1])
     if columns.places and re.search(_TOP, rest):
         return replace(links, rest=re.sub(_TOP, "best", rest), fields=columns.places[:1])
+    if not columns.places:
+        return replace(links, rest=re.sub(_CAME_FOR, r"has the \1 highest", rest))
     is_career = any(columns.numbers[name].eq(1).sum() > 1 for name in columns.places)
     has_other_prize = {*links.fields} & {*columns.amounts} or re.search(r"(?i)medal|\d(st|nd|rd|th)|\bplace\b", rest)
     if is_career and not (has_other_prize or asked_for(rest, "ranking", "negation")):
@@ -54,6 +58,15 @@ def _in_hours(query: str) -> str:
     return re.sub(rf"(?i)\b(\d\d?){half}", lambda at: f"{hour(at[1], at[2])} hour", query)
 
 
+def _numbered(columns: Columns, number: int, said: re.Match[str]) -> str:
+    "'floor 2' for 'second floor', if a column of that name has a few numbers that many rows share."
+    for name, numbers in columns.numbers.items():
+        is_kind = numbers.nunique() <= min(12, len(numbers) / 10) and numbers.eq(number).any()
+        if is_kind and str(name).lower().endswith(said[1].lower()) and name not in columns.places:
+            return f"{name} {number}"
+    return said[0]
+
+
 def _in_digits(columns: Columns, query: str) -> str:
     headings = " ".join(map(str, columns.cells)).lower()
     numbered = {str(name).lower() for name in columns.numbers}
@@ -67,6 +80,12 @@ def _in_digits(columns: Columns, query: str) -> str:
     query = re.sub(clock, lambda said: f"{said[1]} {number_in(said[2]):.15g}", query)
     for number, word in enumerate(NUMBER_WORDS[:11]):
         query = re.sub(rf"(?i)\btop {word}\b", f"top {number}", query)
+    if re.search("pct|percent|%", headings):
+        query = re.sub(
+            r"(?i)\b(than|over|under|above|below|at least|at most) half\b(?! an?\b)", r"\1 50 percent", query
+        )
+    for number, word in enumerate(ORDINALS, 1):
+        query = re.sub(rf"(?i)\b{word}[ -](\w+)", partial(_numbered, columns, number), query)
     for number, word in enumerate(["once", "twice"], 1):
         query = re.sub(rf"(?i)(?<!at )\b{word}\b(?! as)", f"{number} times", query)
     return query
