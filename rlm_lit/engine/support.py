@@ -84,7 +84,8 @@ def _is_a_term(answer: str, query: str, printed: str) -> bool:
     spelt = rf"(?i)\b{re.escape(answer.strip())}\b"
     related = " ".join(re.findall(r"(?im)^(?:parents|domain|range)\b.*?: (.*)", printed))
     has_terms = re.search(r"\[(\w+ )?(class|property)\]", printed)
-    return bool(has_terms and (re.search(spelt, related) or not re.search(spelt, query)))
+    is_found = asks_for("term", query) and re.search(rf"(?im)^{re.escape(answer.strip())}( \(\S+\))? \[", printed)
+    return bool(has_terms and (is_found or re.search(spelt, related) or not re.search(spelt, query)))
 
 
 def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str = "") -> bool | None:

@@ -58,13 +58,14 @@ def heading_pairs(names: Iterable[object], query: str) -> list[tuple[str, str]]:
 
 _FORM = r"(?i)(?<=\?)\s*(\(?(YYYY|HH)[^?]*|just the( \w+){1,2}|\w*name only"
 _FORM += r"|[^?]* (is fine|will do)|(full|first.*) name)\W*$"
-_ROUNDING = r"(?i)\b(\w+ decimals?( places?)?|nearest whole( number| one)?)\b"
+_ROUNDING = r"(?i)\b(\w+ decimals?( places?)?|nearest whole( number| one)?|round(ed)?(?= to))\b"
 
 
 def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
     # A remark such as "Just the surname." may name a column, but it chooses no rows.
     query, form = (query[: found.start()], found[0]) if (found := re.search(_FORM, query)) else (query, "")
     query, form = re.sub(_ROUNDING, "", query), re.sub(_ROUNDING, "", form)
+    query = re.sub(r"(?i)\b(took|takes?|taken) place\b", "came", query)
     columns = {str(name): column for name, column in table.items() if isinstance(name, str)}
     cells = {
         name: one.head(200_000).dropna().astype(str).unique() for name, one in columns.items() if one.dtype.kind == "O"
@@ -73,9 +74,11 @@ def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
     named, meant = list[Value](), list[str]()
     pairs = heading_pairs(columns, query)
     for value in values_named(table, query):
-        # A word that is in every cell of a column names that column, and no row.
+        # A word that is in every cell of a column names that column, and no row. After "which", many cells do.
         own = [name for name in value.columns[:1] if name in cells and (len(cells[name]) > 1 or len(table) > 50)]
-        is_heading = own and all(value.text.casefold() in cell.casefold() for cell in cells[own[0]])
+        holding = [value.text.casefold() in cell.casefold() for name in own for cell in cells[name]]
+        is_asked = f"which {value.words}" in query.lower() and sum(holding) > max(2, len(holding) / 4)
+        is_heading = own and (all(holding) or is_asked)
         if any(value.words.lower() in pair for pair in pairs):  # the "transfer" of "transfer fee"
             continue
         if not is_heading:
@@ -99,6 +102,7 @@ def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
     unused = {name: [*own] for name, own in categories.items() if name not in dict(values)}
     values += dict.fromkeys(values_meant(rest, unused, columns))
     of_no_column = r"(?i)\b(total )?(number|amount) of( times)?|\b(many|most|fewest) times|(?<=hour )of the day"
+    of_no_column += r"|\ba year\b"
     fields = fields_named(re.sub(of_no_column, "", rest + form), [*columns])
     fields = [*dict.fromkeys([*fields, *meant])]
     samples = [quoted(name) + ("" if has_all_columns else f" (such as {_sample(columns[name])})") for name in fields]
@@ -110,6 +114,8 @@ def _event_links(table: Any, query: str) -> Links:
     "The links to the columns of an event log, and the phrases of its messages for the words that are left."
     if "IP address" in table.columns:
         query = re.sub(r"(?i)\b(which|different) (client|visitor)s?( IPs?)?\b", r"\1 IP address", query)
+    if "Host" in table.columns:
+        query = re.sub(r"(?i)\b(which|different|what's the) (server|machine|computer)s?\b", r"\1 host", query)
     links = _table_links(table.drop(columns=[MESSAGE, EVENT]), query, has_all_columns=True)
     in_columns = rf"\b({'|'.join(map(re.escape, table.columns))})=\S+"
     messages = table[MESSAGE][rows_having(table, links.whole, [])].str.replace(in_columns, "=", regex=True)

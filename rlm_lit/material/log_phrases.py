@@ -55,5 +55,7 @@ def phrases_meant(messages: Iterable[str], query: str, least: float = 0.2) -> li
     best = dict[frozenset[int], str]()
     for text in sorted(scores, key=lambda text: -scores[text]):
         best.setdefault(phrases[text], text)
-    best.pop(frozenset().union(*phrases.values()), "")
-    return [*best.values()][:4]
+    everywhere = frozenset().union(*phrases.values())
+    if next(iter(best), None) == everywhere and len(stems[best[everywhere]] & asked) > 1:
+        return []  # every message says it, so any other phrase would lose some
+    return [text for kinds, text in best.items() if kinds != everywhere][:4]

@@ -13,7 +13,8 @@ from ..helpers import meaning
 from ..helpers.mentions import PARTICLES, STOP_WORDS, SUPERLATIVE, heading_stems, stems_of, words_of
 
 # %% ../../nbs/api/material/names_meant.ipynb #7ddf5248
-_ROWS = r"(?i)\bhow many (\w+) (?:have|has|had|with)\b|\b(?:percent|percentage|share) of the (\w+s)\b"
+_ROWS = r"(?i)\bhow many (?:[\w-]+ )?(\w+) (?:have|has|had|(?:come )?with)\b"
+_ROWS += r"|\b(?:percent|percentage|share|how many) of (?:the )?(\w+s)\b"
 
 
 def fields_named(query: str, names: Sequence[str], taken: Iterable[str] = ()) -> list[str]:
@@ -27,6 +28,8 @@ def fields_named(query: str, names: Sequence[str], taken: Iterable[str] = ()) ->
         for name in sorted(shares, key=lambda name: -shares[name])
         if shares[name] == 1 or stems[name] & asked - whole
     ][:6]
+    fuller = [stems[name] & asked for name in found]
+    found = [name for name in found if shares[name] == 1 or not any(stems[name] & asked < own for own in fuller)]
     said = {name: len({*stems_of(name)} & asked) for name in found}  # of names that differ in brackets, the one meant
     found = [name for name in found if said[name] == max(said[other] for other in found if stems[other] == stems[name])]
     spent |= {stem for name in found for stem in stems[name]}
@@ -58,7 +61,7 @@ def _field_meant(word: str, names: Sequence[str]) -> list[str]:
     return [name for name in totals if len(stems_of(name)) > 1][:1] or near
 
 # %% ../../nbs/api/material/names_meant.ipynb #91c104a3
-_SEXES = {"male": "guy guys boy boys lads gents", "female": "gals girl girls lady ladies"}
+_SEXES = {"male": "man men guy guys boy boys", "female": "woman women girl girls lady ladies"}
 
 
 def values_meant(query: str, categories: Mapping[str, Sequence[str]], taken: Iterable[str]) -> list[tuple[str, str]]:
@@ -74,7 +77,7 @@ def values_meant(query: str, categories: Mapping[str, Sequence[str]], taken: Ite
     texts = [value.lower() for _, value in pairs]
     found = []
     for word in words[:8]:
-        word = next((plain for plain, informal in _SEXES.items() if word in informal.split()), word)
+        word = next((sex for sex, words_for in _SEXES.items() if word in words_for.split() and sex in texts), word)
         ranked = sorted(zip(meaning.scores_of(word, texts) or (), pairs, strict=False), key=lambda one: -one[0])
         for best, (name, value) in ranked[:1]:
             rival = max((score for score, pair in ranked[1:] if pair[0] == name), default=0)

@@ -59,7 +59,7 @@ def with_headings(query: str, headings: Sequence[str], in_cells: Collection[str]
                 query = re.sub(rf"\b{'[ -]'.join(words)}\b", found[0].replace("\\", r"\\"), query)
                 query = re.sub(rf"( in| for| of)?( the)? {year}\b", "", query) if year else query
     known = {*in_cells, *stems_of(" ".join(headings))}
-    starts = [start for heading in headings for start in re.findall(r"^[a-z]{3,}", heading.lower())]
+    starts = [start for heading in headings for start in re.findall(r"^[a-z]{3,}|^yr\b", heading.lower())]
     for word in {*re.findall(r"\b[A-Za-z][a-z]{3,}\b", query)} - STOP_WORDS:
         short = [start for start in starts if _abbreviates(start, word.lower())] * (not known & {*stems_of(word)})
         query = re.sub(rf"\b{word}\b", " ".join([word, *short[:1]]), query)

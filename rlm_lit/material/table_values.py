@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+from ..helpers import meaning
 from ..helpers.conditions import cells_holding
 from ..helpers.dates import dates_in
 from rlm_lit.helpers.mentions import (
@@ -134,9 +135,10 @@ def _is_chance(one: Mention, table: Any, query: str) -> bool:
     is_summary = re.search(rf"(?i)^(?!.* (or|than) ).*\b({SUPERLATIVE}|most|least|average)\b", query)
     # Someone who writes capitals would give a name one.
     is_shared = len(one.names) > 1 and not one.is_whole and query[0].isupper()
-    if not (is_summary or (is_shared and _is_ordinary(one, query))):
+    is_code = one.name.isupper() and len(one.name) < 4 and query[0].isupper() and len(table) > 200  # "per" is no PER
+    if not (is_summary or is_code or (is_shared and _is_ordinary(one, query))):
         return False
-    few = len(table) / (20 if is_shared and len(table) > 200 else 200)
+    few = len(table) / (20 if (is_shared or is_code) and len(table) > 200 else 200)
     return bool(table.isin(one.names).any(axis=1).sum() <= few)
 
 
@@ -196,6 +198,19 @@ def _other_spellings(table: Any, query: str) -> Iterator[Value]:
                 yield Value(found[0], start, (name,))
 
 # %% ../../nbs/api/material/table_values.ipynb #d19fc8f8
+def _countries(table: Any, query: str) -> Iterator[Value]:
+    "The place that a word such as 'Italian' stands for."
+    words = re.findall(r"(?<=[a-z] )[A-Z][a-z]{2,}(?:an|ish|ese|ch|ss|i)s?\b(?! [A-Z])", query)
+    counts = {name: column.value_counts() for name, column in _texts(table).items()} if words else {}
+    cells = {str(cell): name for name, own in counts.items() if len(own) <= 300 for cell in own[own > 1].index}
+    places = [cell for cell in cells if re.fullmatch(r"[A-Z][A-Za-z]+([ -][A-Z][a-z]+)?", cell)]
+    for word in words:
+        uses = sum(own[own.index.astype(str).str.contains(word.removesuffix("s"))].sum() for own in counts.values())
+        for place in (places[at] for at in meaning.nearest(word, places, least=0.68, most=1) or ()):
+            if counts[cells[place]][place] > 2 * uses:  # a few cells may hold the word by chance
+                yield Value(word, place, (cells[place],))
+
+
 def _shortened(table: Any, query: str) -> Iterator[Value]:
     "A name that a column of codes gives in a few capitals, as OH is for Ohio."
     names = re.findall(r"(?<=[\w,] )[A-Z][a-z]{3,}(?: [A-Z][a-z]+)?", query)
@@ -223,8 +238,9 @@ def respelt(table: Any, query: str) -> str:
         words = [word.lower() for word in said]
         slips = [at for at in (0, 1) if not (known & {*stems_of(words[at])} or {*words} & STOP_WORDS)]
         for name, at in product(names, slips):
-            if name[1 - at].lower() == words[1 - at] and fuzz.ratio(name[at].lower(), words[at]) >= 80:
-                query = query.replace(" ".join(said), " ".join(name))
+            if name[1 - at].lower() == words[1 - at] and name[at][0].lower() == words[at][0]:
+                is_slip = fuzz.ratio(name[at].lower(), words[at]) >= 80
+                query = query.replace(" ".join(said), " ".join(name)) if is_slip else query
     return with_headings(query, [*map(str, table.columns)], in_cells)
 
 # %% ../../nbs/api/material/table_values.ipynb #4ce127d6
@@ -232,7 +248,9 @@ def values_named(table: Any, query: str) -> list[Value]:
     "The values of `table` that `query` names, in its order. A word serves only once."
     table, found = table.head(200_000).loc[:, ~table.columns.duplicated()], dict[str, Value]()
     rest = re.sub(r"(?i)\b(the|this) (table|chart|list|log|data)( file)?\b", "it", query)
-    for finder in (_literals, _codes, _mentions, _other_spellings, _shortened):
+    headings = "|".join(re.escape(str(name)) for name in table.columns)
+    rest = re.sub(rf"(?i)(?<=which )({headings})(?= (in|of|from) )", "_", rest)
+    for finder in (_literals, _codes, _countries, _mentions, _other_spellings, _shortened):
         for value in [*finder(table, rest)]:
             if value.columns or finder is _literals:
                 found.setdefault(value.text, value)

@@ -19,13 +19,16 @@ from ..helpers.numbers import NUMBER_WORDS, SCALES
 # %% ../../nbs/api/strategy/cues.ipynb #6969fc7d
 _COMPARED = "before|after|above|below|more|less|fewer|(high|low|larg|small|great|earli|lat|long|short|old|young)er"
 _LOW = "few|low|small|short|light|cheap|thinn|skinni|slimm|tini|narrow|shallow|cold|dri|weak|poor|quiet|rar"
+_HIGH = "high|larg|bigg|long|tall|heavi|great|busi|fatt|thick|wid|deep|hott|warm|wett|strong|rich|loud|prici"
+_BUSY = "busiest|quietest|chattiest|noisiest"
+_INVERSE = "inverse|opposite|reverse|other way"
 _CUES = {
     "ranking": rf"(?!((?<=to the )|(?<=[?.,] ))near){SUPERLATIVE}|\w+ernmost"
     r"|(?<!at )(most|least)|best|worst|max\w*|minim\w+|top \w+ by|than any\w*",
     "comparison": r"(more|less|fewer|\w{3,}er)(?=.* or )|(first|last) in|top|larger|smaller|higher|lower",
     "frequency": r"(?<!at )(most|least)|fewest|(?<!how )often|common\w*|frequent\w*|popular|twice"
-    r"|busiest|quietest|different|distinct|unique|separate|(each|per|every)(?= \w)|than any\w*",
-    "often": r"often|common\w*|frequent\w*|popular|busiest|quietest|(most|least|fewest) times|than any\w*"
+    rf"|{_BUSY}|different|distinct|unique|separate|(each|per|every)(?= \w)|than any\w*",
+    "often": rf"often|common\w*|frequent\w*|popular|{_BUSY}|(most|least|fewest) times|than any\w*"
     r"|(most|least)(?=\W*$|[?.!])|most of the time",
     "quantity": r"more|less|fewer|top",
     "each": r"(each|per|every)(?= \w)",
@@ -45,7 +48,7 @@ _CUES = {
     "previous": r"previous\w*|before|preced\w+|prior|above",
     "low": rf"last in|(?<!at )least|less|minim\w+|({_LOW})(er|est)",
     "high": r"(?<!at )most(?! recent)|more|max\w*|f[au]rthest"
-    r"|(high|larg|bigg|long|tall|heavi|great|busi|fatt|thick|wid|deep|hott|warm|wett|strong|rich|loud|prici)(er|est)",
+    rf"|({_HIGH})(er|est)",
     "early": r"earli(er|est)|old(er|est)",
     "late": r"late(r|st)|new(er|est)|young(er|est)|most recent",
     "best": r"best|better|top",
@@ -57,7 +60,7 @@ _CUES = {
     "than": r"than(?<!other than)(?<!rather than)(?! \W?\d| any)|outnumber\w*",
     "choice": rf"or(?! ({_COMPARED}|over|under|better|worse)\b)",
     "difference": r"differences?|by how (many|much)|how (many|much) (\w+ )?(more|less|fewer)(?! than \W?\d)"
-    r"|how much \w{3,}er"
+    rf"|how much (({_LOW}|{_HIGH}|old|young|fast|slow|earli|lat|bett|furth|farth|clos)er|\w{{3,}}er(?=.* than))"
     r"|how many \w+ (heavi|light|long|short|tall|high|low|bigg|small|larg|old|young|fast|slow)er(?! than \W?\d)"
     r"|how (long|many (days|weeks|months|years|hours|minutes|seconds)) (\w+ )*(between|first (\w+ )*last)"
     rf"|gap (in|between)|between the {SUPERLATIVE} .*and the {SUPERLATIVE}"
@@ -72,7 +75,8 @@ _CUES = {
     r"|(fall|come|sit)s? (\w+ )?under(?! (?!in\b)\w)"
     r"|(kind|type|sort|case|subclass) of(?=\W*$|,)|refines"
     r"|(right|directly|just|level) above|level up|parents?|superclass",
-    "ends": r"inverse|opposite|reverse|other way|domain|range|points? (to|at)|(used|go(es)?) (on|with)|appl(y|ies) to"
+    "inverse": _INVERSE,
+    "ends": rf"{_INVERSE}|domain|range|points? (to|at)|(used|go(es)?) (on|with)|appl(y|ies) to"
     r"|(kind|type|sort)s? of (thing|value)s?|data ?type",
     "name": r"^who(?! (is|was|are|were) (?!the\b))|name|called"
     r"|^(what|which) (?!is|was|are|were|do|did|happen|of)\w+(?<!s)",
@@ -150,7 +154,8 @@ def parents_asked(names: Iterable[str], query: str) -> list[str]:
         said = stems_of("".join(re.findall(rf"(?i)\b{lead} (\w.+)", query)[:1]))
         if found := [name for name, own in stems.items() if said[: len(own)] == own]:
             return found
-    return []
+    is_unmistakable = re.search(r"(?i)\b(sub-?(class|type)e?s|children) of\b", query) and len(stems) == 1
+    return [*stems] * bool(is_unmistakable)
 
 
 def is_english(query: str) -> bool:
@@ -182,7 +187,7 @@ def unexplained(query: str, known: Iterable[str]) -> list[str]:
 
 def is_excluded(value: str, query: str, rest: str) -> bool:
     "Does `query` name `value` only to leave it out? The word for that must be in the `rest`, and no part of a value."
-    before = r"besides?|other than|(apart|aside) from|except|excluding|not|outside|\w+n't"
+    before = r"besides?|other than|(apart|aside) from|except|excluding|not|outside|ignoring|leaving( out)?|\w+n't"
     first_word = re.escape([*re.findall(r"\w+", value), ""][0])
     found = re.search(rf"(?i)\b({before})\W+(\w+\W+){{0,3}}{first_word}", query)
     return bool(found and found[1].lower() in rest.lower() and not asks_for("same", query))

@@ -55,7 +55,7 @@ def valid_moves(question: Question, run: Run, turns_left: int) -> str | None:
     context = question.materials.get("context") if len(question.materials) == 1 and not question.earlier else None
     is_plain = context and all(function in context.helpers for function in question.functions.values())
     moves = _moves(context, question.query, is_first=not blocks) if context and is_plain else {}
-    if next(iter(moves), None) in question.functions:
+    if next(iter(moves), None) in (*question.functions, "context"):
         offered = [name for name in moves if name in (*question.functions, "context")]
         usable = [
             name for name in offered if not any(re.match(rf"(found = |print\(){name}\W", code) for code in failed)

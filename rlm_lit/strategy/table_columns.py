@@ -17,6 +17,7 @@ from ..helpers.numbers import NO_AND_YES, as_numbers, holds_codes, holds_dates, 
 from ..helpers.units import unit_of
 from ..material.links import Links
 from ..material.names_meant import fields_named
+from ..readers.event_log import EVENT, MESSAGE
 from .cues import asked_noun
 from .units import converted_names
 
@@ -41,7 +42,7 @@ class Columns:
         self.numbers = {
             name: as_numbers(cells)
             for name, cells in self.cells.items()
-            if name not in self.dates and _has_numbers(cells)
+            if name not in self.dates and not (name in (MESSAGE, EVENT) and EVENT in table) and _has_numbers(cells)
         }
         self.ordered = [name for name in self.cells if name in self.numbers or name in self.dates]
         self.times = [name for name in self.ordered if name in self.dates or _are_years(self.numbers[name])]
@@ -145,7 +146,7 @@ def _date_parts(table: Any, dates: list[Any], query: str) -> Any:
 
 
 def _are_years(numbers: Any) -> bool:
-    return bool(numbers.dropna().between(1000, 2100).all() and numbers.median() > 1500)
+    return bool(numbers[numbers != 0].dropna().between(1000, 2100).all() and numbers.median() > 1500)
 
 # %% ../../nbs/api/strategy/table_columns.ipynb #2ee6dd21
 def asked_columns(columns: Columns, query: str) -> list[Any]:

@@ -11,8 +11,10 @@ from collections import Counter
 from itertools import combinations
 from typing import Any
 
+from ..helpers.conditions import rows_having
 from ..helpers.mentions import SUPERLATIVE, heading_stems, stems_of
 from ..material.links import Links, quoted
+from ..material.names_meant import fields_named
 from rlm_lit.strategy.cues import (
     asked_for,
     asked_noun,
@@ -35,6 +37,8 @@ def _is_duration(columns: Columns, name: Any) -> bool:
 
 def ends_of(columns: Columns, name: Any, query: str) -> list[str]:
     "The ends of the column `name` that `query` may want."
+    if asks_for("ranking", query):  # "21 or younger" chooses rows, and is no direction
+        query = re.sub(r"(?i)(?<=\d) or \w+er\b|\b\w+ than(?= \W?\d)", "", query)
     is_time, is_place = name in columns.times, name in columns.places if columns.places else asks_for("place", query)
     if len(ages := asked_for(query, "early", "late")) == 1:
         return ["lowest" if is_time == (ages == ["early"]) else "highest"]
@@ -69,6 +73,17 @@ def _direction_of_groups(query: str) -> str:
     return (exactly(', lowest="rows"') + "?" * (len(ends) - 1)) * ("lowest" in ends)
 
 
+def _is_summed_up(columns: Columns, groups: list[Any], measures: list[Any], query: str) -> bool:
+    "In a long list of orders, 'which town bought the most flour' asks for each town's total."
+    are_large = all(20 * columns.texts[name].nunique() < len(columns.texts[name]) for name in groups)
+    is_one_row = re.search(r"(?i)\b(single|one|an?|per|with|ever)\b", query)
+    is_amount = re.search(r"(?i)^which \w+ \w+( \w+)? the (most|least) \w+", query) and {*measures} <= {
+        *columns.amounts
+    }
+    is_adjective = re.search(r"(?i)(most|least) \w+(ive|ous|ble|ful|ed|nt|al|ly)\b", query)
+    return bool(are_large and is_amount and not (is_one_row or is_adjective))
+
+
 def _by_rate(columns: Columns, links: Links, asked: list[Any]) -> str:
     "Groups, ranked by how often a column of yes and no says yes."
     if not asks_for("rate", links.rest):
@@ -85,6 +100,9 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
         return rule
     if asks_for("choice", query):
         asked = [name for name, _ in links.values] or asked
+    elif not asked and len(columns.table) > 200:  # "which country" may ask for a column called Nationality
+        meant = fields_named(" ".join(re.findall(r"(?i)\bwhich (\w+)", query)), links.fields)
+        asked = [name for name in meant if name in columns.things and name in columns.repeating]
     measures = [name for name in links.fields if name in columns.ordered and name not in (*asked, *tested)]
     measures = [name for name in measures if name not in columns.labels or {*stems_of(name)} <= {*stems_of(query)}]
     ranked_by = words_after(f"most|least|{SUPERLATIVE}", query)
@@ -97,8 +115,9 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
     if suited := _of_dimension(columns, query):
         measures = [name for name in measures if name in suited or not columns.units.get(name)] or suited
     is_guessed &= not (suited or columns.converted) and {*measures} <= {*columns.amounts}
-    if measures and not asked and re.search(r"(?i)^(?!who).*\b(most (often|common|frequent)|commonest)", query):
-        asked, measures = [*measures, *columns.things * is_guessed], []  # it asks for the commonest amount
+    is_commonest = re.search(r"(?i)^(?!who).*\b(most (often|common|frequent)|commonest)", query)
+    if measures and is_commonest and (is_guessed or not asked):
+        asked, measures = asked or [*measures, *columns.things * is_guessed], []  # it asks for the commonest amount
     if asked_for(query, "fast", "slow"):
         timed = [name for name in columns.amounts if _is_duration(columns, name) or "speed" in stems_of(str(name))]
         measures = measures or timed
@@ -107,7 +126,9 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
             name for name in columns.ordered if name in columns.times or "age" in stems_of(str(name))
         ]
     # The groups are the answer, so they are of the column that is asked for.
-    kinds = asked or preferring(links.fields, [name for name in columns.repeating if name not in columns.amounts])
+    homes = [name for name, value in links.values if name in columns.texts and columns.texts[name].eq(value).any()]
+    varied = [name for name in columns.repeating if name not in columns.amounts and homes.count(name) != 1]
+    kinds = asked or preferring(links.fields, varied)
     if not asked and not {*kinds} & {*links.fields} and asked_noun(query):  # "which size" may ask for a number
         kinds += [name for name in columns.amounts if name not in measures and 1 < columns.numbers[name].nunique() <= 8]
     is_of_amount = unexplained(ranked_by, []) or _PEOPLE & {*stems_of(ranked_by)}
@@ -115,12 +136,16 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
         kinds = [name for name in kinds if name not in columns.subject]  # a few rows only happen to share a name
     groups = argument("count_by", one_name(name for name in kinds if name in columns.repeating), needed=True)
     rising = exactly(', lowest="rows"') if "lowest" in directions(query) else ""
+    free = [name for name in columns.amounts if name not in (*links.fields, *tested)]
     in_names = f"the {' '.join(map(str, columns.cells))}"
     summaries = [cue for cue in asked_for(query, "average", "median", "total") if not asks_for(cue, in_names)]
     summary = argument(summaries, one_name(preferring(measures, columns.amounts)), needed=True)
     by_summary = groups and summary and f"{groups} {summary} {_direction_of_groups(query)}"
     if by_summary and is_english(query) and (summaries != ["total"] or not re.search(r"(?i)times|number of", query)):
         return by_summary
+    if groups and asked and measures and not summary and _is_summed_up(columns, asked, measures, query):
+        totals = argument("total", one_name([*measures, *free * is_guessed]), needed=True)
+        return f"{groups} {totals} {_direction_of_groups(query)}"
     is_of_rows = asks_for("frequency", query) or (asks_for("quantity", query) and not asks_for("ranking", query))
     is_counted = groups and is_of_rows and not {*measures} & {*columns.amounts}
     by_count = f"{groups} {rising * (directions(query) == ['lowest'])}" if is_counted else ""
@@ -132,7 +157,6 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
         totals = argument("total", one_name(columns.amounts * is_weighed), needed=True)
         return any_of([by_count, totals and f"{groups} {totals} {rising}"]) + "?" * (not is_english(query))
     # The model knows better than the embeddings which column a word such as "dearest" means.
-    free = [name for name in columns.amounts if name not in (*links.fields, *tested)]
     names = [*measures, *free * is_guessed]
     names = names or [*preferring(free, columns.amounts), *columns.places] or columns.ordered
     by_value = [argument(ends_of(columns, name, query), one_name([name]), needed=True) for name in names]
@@ -175,7 +199,7 @@ def _summed(columns: Columns, query: str, amounts: list[Any], named: list[Any]) 
     stems, noun = {name: {*heading_stems(name)} for name in columns.cells}, asked_noun(query)
     # With "Order date" and "Order town" among the columns, the rows are the orders.
     is_of_rows = sum(bool({*noun[:1]} & stems[name]) for name in columns.cells if name not in columns.numbers) > 1
-    if is_of_rows or re.search(r"(?i)\btimes\b", query):
+    if is_of_rows or re.search(r"(?i)\btimes\b" + r"|how many of the" * (len(columns.table) > 200), query):
         return []
     if counted := [name for name in amounts if {*noun[:1]} & stems[name]]:
         return best_named(counted, query)
@@ -194,7 +218,8 @@ def _is_share_of_rows(columns: Columns, links: Links, filters: Filters) -> bool:
     has_shares = any(
         re.search(r"(?i)%|percent|share", f"{name} {columns.texts[name].iloc[0]}") for name in columns.amounts
     )
-    is_summed = {*links.fields} & {*columns.amounts} - filters.tested
+    named = {*links.fields} & {*columns.amounts} - filters.tested
+    is_summed = any({*stems_of(name)} & {*stems_of(links.rest)} for name in named)
     return len(filters.conditions) + len(homes) == 1 and not (has_shares or is_summed)
 
 
@@ -231,10 +256,14 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
         average = argument(middles, one_name(best_named(named, query) if named else names), needed=True)
         return f"{groups * asks_for('each', query)} {average}"
     named = [name for name in amounts if name in links.fields]
+    if counts and named and asks_for("each", query) and rows_having(columns.table, filters.values, []).sum() == 1:
+        return argument("total", one_name(best_named(named, query)), needed=True)  # the row has it as a rate
     if not (counts and is_english(query)) or asks_for("each", query):
         is_total = asks_for("total", query) and not re.match(r"(?i)(which|who)\b", query)
         offered = argument(["total"] * is_total, one_name(named or amounts or columns.amounts), needed=not counts)
         return f"{groups} {offered}"
     compared = {name for one in filters.conditions if one.is_comparison for name in one.columns}
     named = [name for name in named if name not in compared]
+    if rows_having(columns.table.head(200_000), filters.values, []).sum() > 200:  # the noun then means the rows
+        named = [name for name in named if {*stems_of(name)} & {*stems_of(query)}]
     return argument("total", one_name(_summed(columns, query, amounts, named)), needed=True) or groups

@@ -31,6 +31,7 @@ def _with_places(columns: Columns, links: Links) -> Links:
     if columns.places and re.search(_TOP, rest):
         return replace(links, rest=re.sub(_TOP, "best", rest), fields=columns.places[:1])
     if not columns.places:
+        rest = re.sub(r"(?i)(?<=\d) or better\b", " or more", rest)
         return replace(links, rest=re.sub(_CAME_FOR, r"has the \1 highest", rest))
     is_career = any(columns.numbers[name].eq(1).sum() > 1 for name in columns.places)
     has_other_prize = {*links.fields} & {*columns.amounts} or re.search(r"(?i)medal|\d(st|nd|rd|th)|\bplace\b", rest)

@@ -18,6 +18,7 @@ from .cues import asked_for, asked_noun, asks_for, is_english, options_in, part_
 from .feedback import OMITTED_START
 from .gbnf import any_of, exactly, other_than
 from .inputs import Question
+from .ontology_moves import size_asked
 
 # %% ../../nbs/api/strategy/valid_answers.ipynb #d5b6a5ed
 def _rounded(output: str, query: str) -> str:
@@ -74,6 +75,11 @@ def _from_search(output: str, query: str) -> str:
     parent = re.search(r"(?m)^parents: ([^;\n]+?)(?: \(\S+\))?$", output)
     if parent and asked_for(query, "parent", "yes or no", "count", "several") == ["parent"]:
         return "" if re.search(r"(?i)\b(two|2|grand\w+|top\w*|defin\w+|mean\w*|IRI|URI|ID)\b", query) else parent[1]
+    inverse = re.search(r"(?m)^owl:inverseOf: ([^;\n]+?)(?: \(\S+\))?$", output)
+    if inverse and asked_for(query, "inverse", "yes or no", "several") == ["inverse"]:
+        return "" if re.search(r"(?i)\b(domain|range|parent|defin\w+|IRI|URI)\b", query) else inverse[1]
+    if size := re.search(rf"\A(?:Ontology\b.*?\b)([\d,]+) {size_asked(query) or '$^'}", output):
+        return size[1].replace(",", "")
     if not (holders and part_described(" ".join(asked_noun(query)[:1]), query)):
         return ""
     if asks_for("count", query):
