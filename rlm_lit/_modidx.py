@@ -4020,6 +4020,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                         'rlm_lit/strategy/table_measures.py'),
                                                  'rlm_lit.strategy.table_measures._is_summed_up': ( 'api/strategy/table_measures.html#_is_summed_up',
                                                                                                     'rlm_lit/strategy/table_measures.py'),
+                                                 'rlm_lit.strategy.table_measures._kinds_counted': ( 'api/strategy/table_measures.html#_kinds_counted',
+                                                                                                     'rlm_lit/strategy/table_measures.py'),
                                                  'rlm_lit.strategy.table_measures._of_dimension': ( 'api/strategy/table_measures.html#_of_dimension',
                                                                                                     'rlm_lit/strategy/table_measures.py'),
                                                  'rlm_lit.strategy.table_measures._ranking': ( 'api/strategy/table_measures.html#_ranking',

@@ -17,15 +17,14 @@ from ..readers.event_log import MESSAGE
 from ..strategy.cues import asked_for, is_english, unexplained
 
 # %% ../../nbs/api/engine/guesses.ipynb #5bfd81e3
+_MEASURE = r"(?i)\b(?:high|low|great|larg|bigg|small|long|short|thick|thinn|wid|deep)est "
+_MEASURE += r"(?!one\b|single|number|amount|above|below)([^\W\d]+)"
+
+
 def _is_unlinked(call: str, query: str, links: Links) -> bool:
     linked = {*map(quoted, [*links.fields, *dict(links.values), "rows"])}
-    measures = re.findall(r'(?:highest|lowest|average|median|total)=(".*?")', call)
-    measures = [name for name in measures if not any(name.startswith(one[:-1]) for one in linked)]  # or "… in kg"
-    if (
-        measures
-        and unexplained(query, [call, *links.fields])
-        and not asked_for(query, "early", "late", "first", "last")
-    ):
+    ranked_by = {*stems_of(" ".join(re.findall(_MEASURE, links.rest)))} & {*unexplained(query, [call, *links.fields])}
+    if ranked_by and {*re.findall(r'(?:highest|lowest)=(".*?")', call)} - linked:
         return True
     return any(
         not {*stems_of(value)} & {*stems_of(query)} and (name == quoted(MESSAGE) or name not in linked)
@@ -46,7 +45,7 @@ def is_guess(query: str, links: Links, cells: Sequence[str], printed: str) -> bo
     if not (cells and is_english(query)):
         return False
     if all(cell.strip() == f"print(search({quoted(' '.join(query.split()))}))" for cell in cells):
-        return printed.rstrip().endswith(UNSURE)
+        return f"\n{UNSURE}" in printed
     if all(cell.startswith("print(search_by_label(") for cell in cells):
         is_of_names = re.search(r"(?i)\b(name[sd]?|label\w*|called|words?|match\w*|mention\w*)\b", query)
         return bool(re.match(r"(?i)how many\b", query) and not is_of_names and "is required by" not in printed)

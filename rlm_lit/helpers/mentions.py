@@ -122,7 +122,7 @@ class Names:
 
     def _stop_words_named(self, question: str) -> list[Mention]:
         "A value such as 'No' or 'Other' counts if it is in quotes, or has a capital within a sentence."
-        marked = re.findall(r"""(?<=["'“‘])\w+(?=["'”’])|(?<=[\w=] )[A-Z][a-z]+\b(?! [A-Z])""", question)
+        marked = re.findall(r"""(?<=["'“‘])\w+(?=["'”’])|(?<=[\w=] )(?:A|[A-Z][a-z]+)\b(?! [A-Z])""", question)
         words = dict.fromkeys(word for word in marked if word.lower() in STOP_WORDS and word in self.stems)
         return [Mention(word, (word,), is_whole=True) for word in words]
 

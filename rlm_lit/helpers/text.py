@@ -57,7 +57,7 @@ MAX_HITS = 250_000
 
 def _shown_whole(near: list[Hit]) -> Iterator[Hit]:
     "Passages found by meaning print from their start, since no one word matched, while there is room."
-    room = printing.chars - 90 - sum(len(answer or "") + 30 for hit in near[:1] for answer in hit.groups)
+    room = printing.chars - 90 - sum(len(answer or "") + 20 for hit in near[:1] for answer in hit.groups)
     for hit in near:
         hit.preview = shorten(" ".join(hit.match.split()), max(room - 30, 80))
         yield hit

@@ -26,6 +26,7 @@ from rlm_lit.helpers.mentions import (
     words_of,
 )
 from ..helpers.numbers import holds_codes, holds_dates
+from .names_meant import SEXES
 from .short_headings import with_headings
 
 # %% ../../nbs/api/material/table_values.ipynb #b4a0b146
@@ -192,6 +193,9 @@ def _other_spellings(table: Any, query: str) -> Iterator[Value]:
         for word in words_of(query):
             if types := endings & {word.lower(), word.lower().removesuffix("s")}:
                 yield Value(word, f".{max(types)}", (name,))
+        for sex, words in SEXES.items() if {"M", "F"} <= {*texts} and texts.nunique() < 5 else ():
+            if found := re.search(rf"(?i)\b({words})\b", query):
+                yield Value(found[0], sex[0].upper(), (name,))
         starts = texts.str.extract(r"^([WLDT]|W[io]n|Los[st]|Draw|Tie)\b")[0]
         for start in starts.dropna().unique() if starts.notna().mean() > 0.7 else ():
             if found := re.search(rf"(?i)\b({_RESULTS[start[0]]})\b", query):

@@ -32,7 +32,7 @@ _CUES = {
     r"|(most|least)(?=\W*$|[?.!])|most of the time",
     "quantity": r"more|less|fewer|top",
     "each": r"(each|per|every)(?= \w)",
-    "total": r"(total|sum|combined|altogether|overall|add(ing|ed) up|(put|taken|all) together|all told"
+    "total": r"(total|sum|combined|altogether|overall|add(ing|ed)? up|(put|taken|all) together|all told"
     r"|over the (whole|entire)|(in all|comes? to)(?! (?!in\b)\w))"
     r"(?! (number|amount) of| of how many)",
     "average": r"average|mean(?!\W*$)|typical\w*",
@@ -46,8 +46,8 @@ _CUES = {
     "last": r"last|latest|final|bottom|most recent",
     "next": r"next|after|(?<!of the )follow(ing|s|ed)|succeeded|below|under",
     "previous": r"previous\w*|before|preced\w+|prior|above",
-    "low": rf"last in|(?<!at )least|less|minim\w+|({_LOW})(er|est)",
-    "high": r"(?<!at )most(?! recent)|more|max\w*|f[au]rthest"
+    "low": rf"last in|f[au]rthest (south|west)|(south|west)ernmost|(?<!at )least|less|minim\w+|({_LOW})(er|est)",
+    "high": r"(?<!at )most(?! recent)|more|max\w*|f[au]rthest(?! south| west)|(north|east)ernmost"
     rf"|({_HIGH})(er|est)",
     "early": r"earli(er|est)|old(er|est)",
     "late": r"late(r|st)|new(er|est)|young(er|est)|most recent",
@@ -82,13 +82,13 @@ _CUES = {
     r"|^(what|which) (?!is|was|are|were|do|did|happen|of)\w+(?<!s)",
     "several": r"and what|names|all|both|list|why|explain|describe|are|were",
     "format": r"yyyy|format|just the",
-    "percent": r"(what|which) (percent\w*|share|fraction|proportion) of",
+    "percent": r"(what|which) (percent\w*|share|fraction|proportion) (of|are|were|have|had|c[ao]me)",
     "rate": r"rate|share|percent\w*|proportion|likely|chances?|odds",
     "streak": r"(how many|number of|most|longest)\b.*\b(consecutive\w*|in a row)|streak",
     "duration": r"how long (has|have|did(?! it take))",
     "fast": r"(fast|quick)(er|est)",
     "slow": r"slow(er|est)",
-    "count": r"how (many|often)|(?<!st )(?<!same )number of|amount of times|count",
+    "count": r"how (many|often)|(?<!st )(?<!same )number of|amount of times|count(?! (for|of all)\b)",
     "yes or no": r"^(is|are|was|were|do|does|did|has|have|had)",
 }
 
@@ -162,7 +162,7 @@ def is_english(query: str) -> bool:
     "Does `query` have one of the commonest English words?"
     common = (
         "the|of|is|are|was|were|what|which|who|how|when|where|list|with|and|by|for|does|did|that|from|only|there|than"
-        "|have|many|much|most|first|number"
+        f"|have|many|much|most|first|number|average|({_LOW}|{_HIGH})est"
     )
     return bool(re.search(rf"(?i)\b({common})\b", query))
 
@@ -200,7 +200,7 @@ _SCALE = rf" (?:{'|'.join(_SCALES)})\b"
 _NUMBER = (
     r"(?i)(?:(?:(?<![^\s(=<>])-|(?<![\d.:/-])(?<![a-z]{2})(?<!which )(?<!what ))"
     r"(0|[1-9]\d*(,\d{3})*)(\.\d+)?(?![:/-]?\d)"
-    rf"|(?<!which )(?<!what )(?<!name )(?!(?<=only )one|(?<=no )one)\b({_SPELT})\b"
+    rf"|(?<!which )(?<!what )(?<!name )(?!(?<=only )one|(?<=no )one|one with|one that)\b({_SPELT})\b"
     rf"|\b({'|'.join(ORDINALS)})(?= (place|position)\b(?! listed))"
     rf"|\bhalf an?\b|\ba(?={_SCALE}))(?P<half> and a half)?(?P<scales>(?:{_SCALE})*)"
 )

@@ -29,9 +29,8 @@ def size_asked(query: str) -> str:
     "'classes', 'object properties' or the like, if `query` asks how many the whole ontology has."
     things = "classes|triples|(?:(?:object|datatype|annotation) )?properties"
     whole = r"(?:it|this(?: \w+){0,2}|the (?:\w+ )?(?:ontology|vocabulary|schema|file))"
-    ending = (
-        rf"(?:does {whole} (?:define|have|declare|contain|hold)|are (?:there|defined|declared)|are)(?: in {whole})?"
-    )
+    verb = rf"does {whole} (?:define|have|declare|contain|hold)|are(?: there| defined| declared)?"
+    ending = rf"(?:{verb})(?: in {whole})?(?: in (?:all|total)| altogether)?\W*"
     found = re.fullmatch(rf"(?i)how many (?:owl |named )?({things}) {ending}", query)
     return found[1].lower() if found else ""
 

@@ -28,6 +28,7 @@ class Columns:
     def __init__(self, table: Any, links: Links) -> None:
         names: list[Any] = [name for name in table.columns if isinstance(name, str | int)]
         names = names if len(names) <= 60 else [*links.fields, *(name for name, _ in links.values if name), *names[:40]]
+        self.is_long = len(table) > 200  # Records, rather than a list that a person would read down
         self.step = len(table) // 5001 + 1  # a long table is sampled from end to end, since it may be sorted
         first = {name: table.loc[:, [name]].iloc[:: self.step, 0] for name in names}
         # Of two columns with one heading, one may hold only what is left of a flag or an icon.
@@ -63,7 +64,8 @@ class Columns:
         self.things = [name for name in self.cells if name not in self.amounts]  # What "which" may ask for
         self.repeating = [name for name, texts in self.texts.items() if texts.duplicated().any()]
         distinct = (name for name, texts in self.texts.items() if texts.nunique() > 0.7 * len(table) / self.step)
-        self.subject = [name for name in distinct if name not in self.ordered][:1]  # What a row is about
+        unfit = (*self.ordered, MESSAGE, EVENT)
+        self.subject = [name for name in distinct if name not in unfit][:1]  # What a row is about
         self.units = {name: unit_of(name, self.texts[name].head(200)) for name in self.numbers}
         self.converted = converted_names({name: self.units[name] for name in self.amounts}, links.rest)
 

@@ -85,6 +85,7 @@ def _on_number(columns: Columns, links: Links, number: str, signs: list[str]) ->
     elif is_place or re.search(rf"(?i)\b{number}(st|nd|rd|th)\b", query):
         names = preferring(columns.places, names)
     named = [name for name in (names if is_equal else columns.amounts) if name in links.fields]
+    named = preferring(names, named)
     if measuring := _measuring(columns, number, after, query):
         names = named = preferring(links.fields, measuring)
     beside = [name for name in names if around & {*stems_of(f"{name} {columns.texts[name].iloc[0]}")}]
@@ -187,6 +188,7 @@ def on_named_columns(columns: Columns, links: Links) -> list[Condition]:
         else:
             values = [value for value in _categories(columns.texts[name]) if re.fullmatch("[A-Za-z]", value)]
             values *= len(values) == columns.texts[name].nunique() and not asks_for("negation", query)
+            values *= not re.match(r"(?i)(which|what) (kind|type|sort) of", query)  # the code is then the answer
         rule = any_of(condition([name], ["="], quoted(value)) for value in values)
         found += [Condition(rule, [name], is_sure=bool(asked_for(query, "count", "percent", "average")))] * bool(rule)
     return found

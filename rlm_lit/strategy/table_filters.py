@@ -62,7 +62,7 @@ def _in_a_column(columns: Columns, links: Links, value: str) -> Condition:
     homes = [name for name, own in links.values if own == value and name]
     names = [name for name in homes if name in links.fields]
     if len(names) != 1:
-        names = homes if len(columns.table) > 200 or len(value) == 1 or {*homes} <= {*columns.dates} else []
+        names = homes if columns.is_long or len(value) == 1 or {*homes} <= {*columns.dates} else []
     is_needed = names and len(cells_holding(columns.table.head(200_000), value)) > 1
     return Condition(condition(names, ["="], quoted(value)) if is_needed else "", [], True)
 

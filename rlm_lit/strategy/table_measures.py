@@ -100,24 +100,28 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
         return rule
     if asks_for("choice", query):
         asked = [name for name, _ in links.values] or asked
-    elif not asked and len(columns.table) > 200:  # "which country" may ask for a column called Nationality
+    elif not asked and columns.is_long:  # "which country" may ask for a column called Nationality
         meant = fields_named(" ".join(re.findall(r"(?i)\bwhich (\w+)", query)), links.fields)
         asked = [name for name in meant if name in columns.things and name in columns.repeating]
+    said = {*stems_of(query.partition("?")[0])}
     measures = [name for name in links.fields if name in columns.ordered and name not in (*asked, *tested)]
-    measures = [name for name in measures if name not in columns.labels or {*stems_of(name)} <= {*stems_of(query)}]
+    measures = [name for name in measures if name not in columns.labels or {*stems_of(name)} <= said]
     ranked_by = words_after(f"most|least|{SUPERLATIVE}", query)
     superlatives = " ".join(re.findall(rf"(?i)\b{SUPERLATIVE}\b", query))
     is_of_another = re.search(rf"(?i)\b(of|on|for) the {SUPERLATIVE}\b", query)  # "the price of the heaviest"
-    if asks_for("choice", query) or ({*asked} & {*columns.amounts} and not is_of_another):
+    is_of_group = columns.is_long and re.match(r"(?i)which\b.*\b(most|fewest) ", query)  # "which day had the most"
+    if asks_for("choice", query) or ({*asked} & {*columns.amounts} and not (is_of_another or is_of_group)):
+        measures = [name for name in asked if {*stems_of(str(name))} <= {*stems_of(ranked_by)}] or measures
         measures = measures or [name for name in links.fields if name in columns.ordered]
     spelt = [name for name in measures if {*stems_of(name)} & {*stems_of(query)}]
     measures, is_guessed = best_named(spelt or measures, f"{superlatives} {ranked_by}"), bool(measures) and not spelt
     if suited := _of_dimension(columns, query):
         measures = [name for name in measures if name in suited or not columns.units.get(name)] or suited
     is_guessed &= not (suited or columns.converted) and {*measures} <= {*columns.amounts}
-    is_commonest = re.search(r"(?i)^(?!who).*\b(most (often|common|frequent)|commonest)", query)
-    if measures and is_commonest and (is_guessed or not asked):
-        asked, measures = asked or [*measures, *columns.things * is_guessed], []  # it asks for the commonest amount
+    usual = "often|common|frequent" + "|popular" * columns.is_long
+    is_commonest = re.search(rf"(?i)^(?!who).*\b(most ({usual})|commonest)", query)
+    if measures and is_commonest and (is_guessed or not asked or {*measures} <= {*asked}):
+        asked, measures = asked or [*links.fields, *columns.things * is_guessed], []  # it asks for the commonest amount
     if asked_for(query, "fast", "slow"):
         timed = [name for name in columns.amounts if _is_duration(columns, name) or "speed" in stems_of(str(name))]
         measures = measures or timed
@@ -132,7 +136,7 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
     if not asked and not {*kinds} & {*links.fields} and asked_noun(query):  # "which size" may ask for a number
         kinds += [name for name in columns.amounts if name not in measures and 1 < columns.numbers[name].nunique() <= 8]
     is_of_amount = unexplained(ranked_by, []) or _PEOPLE & {*stems_of(ranked_by)}
-    if len(columns.table) > 200 and is_of_amount and not asks_for("often", query):
+    if columns.is_long and is_of_amount and not asks_for("often", query):
         kinds = [name for name in kinds if name not in columns.subject]  # a few rows only happen to share a name
     groups = argument("count_by", one_name(name for name in kinds if name in columns.repeating), needed=True)
     rising = exactly(', lowest="rows"') if "lowest" in directions(query) else ""
@@ -151,7 +155,8 @@ def _ranking(columns: Columns, links: Links, tested: set[Any]) -> str:
     by_count = f"{groups} {rising * (directions(query) == ['lowest'])}" if is_counted else ""
     if by_count and asked and columns.amounts and all(_is_even(columns, name) for name in asked):
         return f"{groups} {argument('total', one_name(columns.amounts), needed=True)} {rising}"
-    is_open = not {*kinds} & {*links.fields} and re.search(r"(?i)(most|least)\W*$", query)  # "costs the most"
+    unclear = r"(most|least)\W*$" + "|busiest|quietest" * bool(columns.subject)  # as in "costs the most"
+    is_open = not {*kinds} & {*links.fields} and re.search(f"(?i){unclear}", query)
     if by_count and (asked or (asks_for("often", query) and not is_open)) and not {*measures} & {*columns.places}:
         is_weighed = len(columns.amounts) < 3 and not asks_for("often", query)  # "the most" may be of the one amount
         totals = argument("total", one_name(columns.amounts * is_weighed), needed=True)
@@ -199,7 +204,7 @@ def _summed(columns: Columns, query: str, amounts: list[Any], named: list[Any]) 
     stems, noun = {name: {*heading_stems(name)} for name in columns.cells}, asked_noun(query)
     # With "Order date" and "Order town" among the columns, the rows are the orders.
     is_of_rows = sum(bool({*noun[:1]} & stems[name]) for name in columns.cells if name not in columns.numbers) > 1
-    if is_of_rows or re.search(r"(?i)\btimes\b" + r"|how many of the" * (len(columns.table) > 200), query):
+    if is_of_rows or re.search(r"(?i)\btimes\b" + r"|how many of the" * columns.is_long, query):
         return []
     if counted := [name for name in amounts if {*noun[:1]} & stems[name]]:
         return best_named(counted, query)
@@ -223,6 +228,14 @@ def _is_share_of_rows(columns: Columns, links: Links, filters: Filters) -> bool:
     return len(filters.conditions) + len(homes) == 1 and not (has_shares or is_summed)
 
 
+def _kinds_counted(columns: Columns, links: Links) -> list[Any]:
+    "In a long list of orders, 'how many towns are there' asks for the different ones."
+    if not (columns.is_long and re.fullmatch(r"(?i)how many \w+s (are|were) (there|listed|covered)\W*", links.rest)):
+        return []
+    noun, of_names = {*asked_noun(links.rest)}, {*stems_of("name id code postcode")}
+    return [name for name in columns.repeating if {*heading_stems(name)} - of_names == noun and name in columns.things]
+
+
 def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
     "A rule for the arguments that rank, group or sum up the rows."
     query, counts = links.rest, asks_for("count", links.rest)
@@ -234,6 +247,8 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
         return exactly(", percent=True")
     if asks_for("difference", query) and (rule := _difference(columns, links, filters.tested)):
         return rule
+    if counts and not asked_for(query, "different", "ranking") and (counted := _kinds_counted(columns, links)):
+        return argument("count_by", one_name(counted), needed=True)
     if counts and asks_for("different", query):
         free = [name for name in columns.cells if name not in (*filters.tested, *dict(links.values))]
         free = preferring({*free} - {*columns.labels} | {*links.fields, *columns.repeating}, free)  # no row numbers
@@ -254,16 +269,19 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
         names = preferring({*names} - {*spent}, names) if is_of_another[1:] else names
         named = [name for name in names if name in links.fields]
         average = argument(middles, one_name(best_named(named, query) if named else names), needed=True)
-        return f"{groups * asks_for('each', query)} {average}"
+        return f"{groups * (asks_for('each', query) and {*kinds} <= {*links.fields} & {*columns.things})} {average}"
     named = [name for name in amounts if name in links.fields]
-    if counts and named and asks_for("each", query) and rows_having(columns.table, filters.values, []).sum() == 1:
-        return argument("total", one_name(best_named(named, query)), needed=True)  # the row has it as a rate
+    rows = rows_having(columns.table.head(200_000), filters.values, []).sum()
+    has_subject = columns.is_long and {*dict(links.values)} & {*columns.subject} and not filters.conditions
+    is_of_subject = has_subject and re.search(r"(?i)\b(does|did|has) (the )?_", query)
+    if counts and rows == 1 and (is_of_subject or (named and asks_for("each", query))):  # the row has the figure
+        return argument("total", one_name(_summed(columns, query, amounts, named) or named or amounts), needed=True)
     if not (counts and is_english(query)) or asks_for("each", query):
         is_total = asks_for("total", query) and not re.match(r"(?i)(which|who)\b", query)
         offered = argument(["total"] * is_total, one_name(named or amounts or columns.amounts), needed=not counts)
         return f"{groups} {offered}"
     compared = {name for one in filters.conditions if one.is_comparison for name in one.columns}
     named = [name for name in named if name not in compared]
-    if rows_having(columns.table.head(200_000), filters.values, []).sum() > 200:  # the noun then means the rows
-        named = [name for name in named if {*stems_of(name)} & {*stems_of(query)}]
+    if rows > 200 and not asks_for("total", query):  # only what "how many" names is summed over so many
+        named = [name for name in named if {*stems_of(name)} & {*asked_noun(query)}]
     return argument("total", one_name(_summed(columns, query, amounts, named)), needed=True) or groups

@@ -59,9 +59,11 @@ def _suited(columns: Columns, query: str) -> list[Any]:
     texts = {name: cells for name, cells in columns.texts.items() if name not in columns.dates}
     words = [name for name in texts if name not in columns.numbers or texts[name].str.match(r"[^\W\d]{2}").all()]
     places = [name for name in words if re.search(_PLACES, str(name))]
+    names = [name for name in columns.subject if "name" in stems_of(str(name))]
     by_word = {
         r"^when|wh\w+ (year|date|day|time)|when\W*$": [*columns.times, *columns.clocks],
         r"^where|where\W*$": places or words,
+        r"(^|, )who('s| is| has| was| had)": names if names and asks_for("ranking", query) else words,
         r"^who|who\W*$": words,
         r"^which": columns.things,
         r"^how \w+": preferring(columns.converted, columns.ordered),

@@ -74,6 +74,7 @@ def _in_digits(columns: Columns, query: str) -> str:
     query = _in_hours(query) if "hour" in numbered else query
     for date, (number, month) in product(dates_in(query) * ("month" in numbered), enumerate(MONTHS, 1)):
         query = query.replace(date, re.sub(rf"(?i)^{month[:3]}[a-z]*", f"{number} month,", date))
+    query = re.sub(r"(?i)\b(under|over)-(\d+)s\b", r"\1 \2 age", query)
     for word in SCALES:
         if word[:4] in headings:  # the cells count in millions already
             query = re.sub(rf"(?i)\b(?:(?<!half )(a) )?{word}\b", lambda said: "1" if said[1] else "", query)
@@ -124,6 +125,9 @@ def for_cues(columns: Columns, links: Links, query: str) -> Links:
     for name in links.fields:
         if name.lower().endswith(" number"):
             rest = re.sub(rf"(?i)({re.escape(name)}) of\b", r"\1 for", rest)
+    if columns.is_long:  # nobody asks for the row at the top of it, or for the one under another
+        rest = re.sub(r"(?i)\b(under|below|above)(?= (an? |the )?_)", "in", rest)
+        rest = re.sub(r"(?i)(?<=the )top(?= [a-z])", "highest" if {*links.fields} & {*columns.amounts} else "top", rest)
     if not {*links.fields} & {*columns.converted}:  # "in kilos" says which column is meant
         links = replace(links, fields=[*links.fields, *columns.converted])
     if not {*links.fields} & {*columns.amounts}:  # "the total orders" are counted, unless a column holds them
