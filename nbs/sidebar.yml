@@ -321,6 +321,7 @@ website:
         - api/strategy/table_filters.ipynb
         - api/strategy/table_measures.ipynb
         - api/strategy/table_moves.ipynb
+        - api/strategy/table_rankings.ipynb
         - api/strategy/table_wording.ipynb
         - api/strategy/units.ipynb
         - api/strategy/valid_answers.ipynb

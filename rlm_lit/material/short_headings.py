@@ -22,7 +22,7 @@ def _runs(query: str) -> Iterator[list[str]]:
     "Each run of three, two or one words, the longest first."
     for length in (3, 2, 1):
         for run in re.findall(rf"(?=\b((?:[a-z]{{3,}}[ -]){{{length - 1}}}[a-z]{{3,}})\b)", query[:500]):
-            if not STOP_WORDS & {*(words := re.split("[ -]", run))}:
+            if not (STOP_WORDS | {"come", "came", "went", "got"}) & {*(words := re.split("[ -]", run))}:
                 yield words
 
 

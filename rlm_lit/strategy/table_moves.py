@@ -16,7 +16,8 @@ from .cues import asked_for, asks_for, is_english, words_after
 from .gbnf import STRING, any_of, argument, exactly, one_name
 from .table_columns import Columns, asked_columns, best_named, preferring
 from .table_filters import Filters
-from .table_measures import ends_of, measure_rule
+from .table_measures import measure_rule
+from .table_rankings import ends_of
 from .table_wording import for_cues
 
 # %% ../../nbs/api/strategy/table_moves.ipynb #9ca146d0
