@@ -9,7 +9,7 @@ from test_valid_moves import allows, assert_call_is_allowed_and_prints
 from rlm_lit import REPL
 from rlm_lit.helpers.tables import find_rows
 from rlm_lit.material import Material, load_material
-from rlm_lit.material.links import table_of
+from rlm_lit.material.links import links_of, table_of
 from rlm_lit.readers.event_log import EVENT, MESSAGE, SOURCE, log_table
 
 
@@ -130,3 +130,15 @@ def test_a_log_in_json_with_ids_for_keys_keeps_the_common_ones_and_says_so():
     log = "\n".join(json.dumps({"time": n, "seen": {f"id{n}": 1}}) for n in range(300))
     assert log_table(log).shape == (300, 100)
     assert "Left out: 201 rare keys." in repr(find_rows(log))
+
+
+def test_a_machine_is_a_host_and_a_phrase_that_every_message_has_filters_nothing():
+    lines = [
+        f"May  3 09:15:0{n} mill{n % 3 // 2} hoist[71]: Loaded sack {grain}"
+        for n, grain in enumerate(["rye", "oats"] * 3)
+    ]
+    log = "\n".join([*lines, "May  3 09:15:09 mill0 gate[9]: opened"])
+    assert_call_is_allowed_and_prints(
+        log, "Which machine is the noisiest?", 'count_by="Host", show="Host"', "mill0 | rows: 5"
+    )
+    assert not links_of(load_material(log), "How many sacks did the hoist load?").phrases

@@ -460,3 +460,24 @@ def test_a_fact_in_prose_is_searched_for_by_the_whole_question():
 )
 def test_the_one_parent_in_a_description_is_the_answer(query, parents, answer):
     assert _from_search(f"mill:Wheel [class]\nparents: {parents}\nchildren: mill:Overshot", query) == answer
+
+
+@pytest.mark.parametrize(
+    ("query", "code", "answer"),
+    [
+        ("What is the reverse of turnedByWater?", 'print(describe_entity(context, "turnedByWater"))', ":turns"),
+        ("How many classes does this mill model have?", "print(context)", "4"),
+    ],
+)
+def test_an_inverse_or_the_size_of_an_ontology_is_the_only_answer(tmp_path, query, code, answer):
+    (path := tmp_path / "mill.ttl").write_text(MILL_ONTOLOGY)
+    assert allows(path, query, f"```repl\n{code}\n```")
+    with REPL(path) as repl:
+        assert _from_search(repl.execute(code).stdout, query) == answer
+
+
+def test_properties_of_one_sort_are_counted_as_instances(tmp_path):
+    (path := tmp_path / "mill.ttl").write_text(MILL_ONTOLOGY)
+    code = 'print(instances(context, "owl:ObjectProperty"))'
+    assert allows(path, "How many object properties are there?", f"```repl\n{code}\n```")
+    assert not allows(path, "How many object properties does a wheel have?", f"```repl\n{code}\n```")

@@ -209,7 +209,8 @@ def _countries(table: Any, query: str) -> Iterator[Value]:
     cells = {str(cell): name for name, own in counts.items() if len(own) <= 300 for cell in own[own > 1].index}
     places = [cell for cell in cells if re.fullmatch(r"[A-Z][A-Za-z]+([ -][A-Z][a-z]+)?", cell)]
     for word in words:
-        uses = sum(own[own.index.astype(str).str.contains(word.removesuffix("s"))].sum() for own in counts.values())
+        as_word = rf"\b{word.removesuffix('s')}s?\b"
+        uses = sum(own[own.index.astype(str).str.contains(as_word)].sum() for own in counts.values())
         for place in (places[at] for at in meaning.nearest(word, places, least=0.68, most=1) or ()):
             if counts[cells[place]][place] > 2 * uses:  # a few cells may hold the word by chance
                 yield Value(word, place, (cells[place],))

@@ -1,0 +1,71 @@
+"""The mark on an answer that is read from an output, where the look-up was a guess."""
+
+import pandas as pd
+import pytest
+from support import cell
+from test_valid_moves import MILL_ONTOLOGY, call
+
+from rlm_lit import RLM
+from rlm_lit.helpers import meaning
+from rlm_lit.helpers.text import search
+from rlm_lit.models import scripted
+
+ORDERS = pd.DataFrame(
+    {"Town": ["Northby", "Ashby", "Eastwick", "Low Mill"], "ok": ["yes", "no", "no", "no"], "Sacks": [8, 8, 8, 2]}
+)
+LOG = "".join(
+    f"May  3 09:15:0{n} mill sshd[71]: {text}\n" for n, text in enumerate(["wheel stopped", "gate opened"] * 4)
+)
+
+
+@pytest.mark.parametrize(
+    ("context", "query", "arguments", "answer", "supported"),
+    [
+        (ORDERS, "How many were damp?", 'where=[("ok", "=", "no")]', "3", False),
+        (ORDERS, "How many were not ok?", 'where=[("ok", "=", "no")]', "3", True),
+        (ORDERS, "Which town took the most sacks?", 'highest="Sacks", show="Town"', "Northby, Ashby, Eastwick", False),
+        (ORDERS, "Which town took the fewest sacks?", 'lowest="Sacks", show="Town"', "Low Mill", True),
+        (ORDERS, "Which town comes up most often?", 'count_by="Town"', "Northby", False),
+        (ORDERS, "How many are ok with under 5 sacks?", 'where=[("ok", "=", "yes"), ("Sacks", "<", 5)]', "0", False),
+        (LOG, "How often was there a flood?", 'where=[("Message", "=", "gate opened")]', "4", False),
+        (LOG, "How often did the gate open?", 'where=[("Message", "=", "gate opened")]', "4", True),
+    ],
+)
+def test_a_guessed_call_marks_its_answer(context, query, arguments, answer, supported):
+    assert RLM(scripted(call("find_rows", arguments), f"FINAL({answer})")).run(query, context).supported is supported
+
+
+def test_a_guess_is_kept_and_not_sent_back():
+    script = scripted(call("find_rows", 'where=[("ok", "=", "no")]'), "FINAL(3)")
+    run = RLM(script, strategy="small").run("How many were damp?", ORDERS)
+    assert (run.answer, run.supported, len(run.iterations)) == ("3", False, 2)
+
+
+@pytest.mark.parametrize(
+    ("query", "supported"), [("How many wheels turn?", False), ("How many terms have wheel in their label?", True)]
+)
+def test_the_matches_of_a_search_count_only_names(tmp_path, query, supported):
+    (path := tmp_path / "mill.ttl").write_text(MILL_ONTOLOGY)
+    assert (
+        RLM(scripted(cell('print(search_by_label(context, "wheel"))'), "FINAL(2)")).run(query, path).supported
+        is supported
+    )
+
+
+@pytest.mark.parametrize(
+    ("query", "said", "margin", "last_line"),
+    [
+        ("Who mended the wheel?", "Reed", 5, "Likeliest answer: Tom Reed"),
+        ("Who mended the wheel?", "Reed", 0, "Possible answer: Tom Reed"),
+        ("What is the surname of the man at the wheel?", "Reed", 5, "Likeliest answer: Reed"),
+        ("What is the name of the man at the wheel?", "smith", 5, "Possible answer: smith"),
+    ],
+)
+def test_a_search_says_whether_the_answer_finder_is_sure(monkeypatch, query, said, margin, last_line):
+    def spans(query, texts):  # a scripted answer finder
+        return [(at := text.index(said), at + len(said), margin, 0) for text in texts]
+
+    monkeypatch.setattr(meaning, "scorer", lambda query, texts: [0.5] * len(texts))
+    monkeypatch.setattr(meaning, "answer_finder", spans)
+    story = "The smith was Tom Reed, and all knew Tom Reed. In April the wheel was put right by Reed."
+    assert repr(search(query, context=story)).splitlines()[-1] == last_line
