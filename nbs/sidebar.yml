@@ -269,6 +269,7 @@ website:
         - api/readers/access_log.ipynb
         - api/readers/columns.ipynb
         - api/readers/event_log.ipynb
+        - api/readers/fields_log.ipynb
         - api/readers/folder.ipynb
         - api/readers/json.ipynb
         - api/readers/json_log.ipynb

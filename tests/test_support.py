@@ -187,3 +187,8 @@ def test_the_overview_still_counts_after_a_search_that_only_came_near():
 def test_only_a_whole_word_of_a_phrase_is_a_negation(phrase, omitted):
     query = "How many jobs did not finish?"
     assert omission(query, Links(rest=query), [f'find_rows(context, where=[("Message", "=", "{phrase}")])']) == omitted
+
+
+def test_a_copy_of_a_searchs_note_says_that_nothing_was_found():
+    note = "No term has that name. These are near in words or meaning."
+    assert is_supported(note, "Which class is for a weir?", [f"1 match:\nmill:Wheel [class]\n{note}"]) is None

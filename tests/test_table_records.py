@@ -143,3 +143,8 @@ def test_the_words_of_a_cue_are_not_taken_from_their_neighbours():
     assert numbers_in("Which under 900 have at least five sacks?") == [("900", ["<"]), ("5", [">="])]
     assert asks_for("difference", "How much heavier is it?") and not asks_for("difference", "How much water is there?")
     assert is_english("strongest gust recorded?")
+
+
+def test_an_average_is_no_rating_and_a_sex_may_be_a_small_letter():
+    table = SALES.assign(Rating=["average", "better", "worse"] * 100, sex=SALES.sex.str.lower())
+    assert_call_is_allowed_and_prints(table, "What fee do women pay on average?", 'having=["f"], average="Fee"', "200")

@@ -481,3 +481,9 @@ def test_properties_of_one_sort_are_counted_as_instances(tmp_path):
     code = 'print(instances(context, "owl:ObjectProperty"))'
     assert allows(path, "How many object properties are there?", f"```repl\n{code}\n```")
     assert not allows(path, "How many object properties does a wheel have?", f"```repl\n{code}\n```")
+
+
+def test_the_atoms_of_rules_do_not_make_an_ontology_a_graph_of_data(tmp_path):
+    atoms = "[] a <http://www.w3.org/2003/11/swrl#ClassAtom> .\n" * 30
+    (path := tmp_path / "mill.ttl").write_text(f"{MILL_ONTOLOGY}\n{atoms}")
+    assert allows(path, "What falls under wheel?", '```repl\nprint(subclasses(context, "Wheel"))\n```')

@@ -17,7 +17,7 @@ from ..strategy.cues import asked_for, asks_for, options_in, spelt_numbers
 # %% ../../nbs/api/engine/support.ipynb #f86f40c2
 _NOT_FOUND = re.compile(
     r"""(?ix)\b(not\ (be\ )?(found|mentioned|stated|specified|given|provided|available|listed|known|in\ the)
-    |unknown|unable\ to|no\ (such|information|mention|data|match\w*|record|answer|result)
+    |no\ term\ has|unknown|unable\ to|no\ (such|information|mention|data|match\w*|record|answer|result)
     |(cannot|can't|could\ not|couldn't)\ (be\ )?(find|determine|tell|answer)
     |(does|do|did)(\ not|n't)\ (say|contain|mention|specify|state|hold|know|exist|appear))"""
 )

@@ -14,6 +14,7 @@ from typing import Any
 
 from ..readers.documents import Documents
 from ..readers.event_log import EVENT
+from ..readers.fields_log import is_fields_log
 from ..readers.json_log import is_json_log
 from ..readers.plain_text import first_lines
 from ..utils.strings import counted, listed, shorten
@@ -105,6 +106,8 @@ def log_shape(table: Any, head: str, room: int) -> str:
     "The overview of a log that starts with `head`, from its table."
     if is_json_log(first_lines(head)):
         return f"a str: a log in JSON. find_rows reads it as {table_shape(table, room - 50)}"
+    if is_fields_log(first_lines(head)):
+        return f"a str: a log. find_rows reads it as {table_shape(table, room - 50)}"
     few = ("Method", "Status", "Level")
     columns = (f"{name!r}: {_examples(column, 12 if name in few else 1)}" for name, column in table.items())
     kind, entry = ("a program's", "event") if EVENT in table.columns else ("a web server's", "request")

@@ -156,6 +156,8 @@ def _is_value(one: Mention, table: Any, query: str) -> bool:
         return False
     if len(words_of(one.name)) > len(one.words.split()) and one.is_whole:  # "month" is not "Month-to-month"
         return False
+    if re.search(rf"(?i)\b(on|the) (?=average\b){number}\b", query):  # it asks for one, though a rating may say so too
+        return False
     is_opposite = re.match(r"(?i)no[tn]?\b.", one.name) and not re.search(r"(?i)\bno[tn]?\b|n['’]t", query)
     if is_opposite or _is_chance(one, table, query) or (one.name.lower() in STOP_WORDS and one.name not in query):
         return False
@@ -193,9 +195,10 @@ def _other_spellings(table: Any, query: str) -> Iterator[Value]:
         for word in words_of(query):
             if types := endings & {word.lower(), word.lower().removesuffix("s")}:
                 yield Value(word, f".{max(types)}", (name,))
-        for sex, words in SEXES.items() if {"M", "F"} <= {*texts} and texts.nunique() < 5 else ():
+        codes = {text.lower(): text for text in texts.unique()}
+        for sex, words in SEXES.items() if {"m", "f"} <= codes.keys() and len(codes) < 5 else ():
             if found := re.search(rf"(?i)\b({words})\b", query):
-                yield Value(found[0], sex[0].upper(), (name,))
+                yield Value(found[0], codes[sex[0]], (name,))
         starts = texts.str.extract(r"^([WLDT]|W[io]n|Los[st]|Draw|Tie)\b")[0]
         for start in starts.dropna().unique() if starts.notna().mean() > 0.7 else ():
             if found := re.search(rf"(?i)\b({_RESULTS[start[0]]})\b", query):

@@ -14,6 +14,7 @@ from typing import Any
 
 from ..errors import InputError
 from .access_log import access_log_table, is_access_log
+from .fields_log import fields_log_table, is_fields_log
 from .json_log import is_json_log, json_log_table
 from .plain_text import first_lines
 from ..utils.strings import counted
@@ -123,7 +124,7 @@ def _event_log_table(text: str) -> Any:
 # %% ../../nbs/api/readers/event_log.ipynb #1c764ddd
 def is_table_log(lines: Sequence[str]) -> bool:
     "Can `log_table` read a text with these first `lines`?"
-    return is_access_log(lines) or is_event_log(lines) or is_json_log(lines)
+    return is_access_log(lines) or is_event_log(lines) or is_json_log(lines) or is_fields_log(lines)
 
 
 @lru_cache(1)
@@ -134,6 +135,8 @@ def log_table(text: str) -> Any:
         return access_log_table(text)
     if is_json_log(lines):
         return json_log_table(text)
+    if is_fields_log(lines):
+        return fields_log_table(text)
     if not is_event_log(lines):
         kinds = "a web server's log in the Common or Combined format, nor a program's log with dates and times"
         raise InputError(f"This text is neither {kinds}. Use search or tally.")

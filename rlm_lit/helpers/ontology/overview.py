@@ -30,7 +30,9 @@ from rlm_lit.helpers.ontology.vocabulary import (
 
 # %% ../../../nbs/api/helpers/ontology/overview.ipynb #d0f161b6
 _SHACL = STANDARD_PREFIXES["sh"]
-PLUMBING = (*BUILT_IN, _SHACL, SKOS_XL)  # namespaces whose terms say how a graph is written, not what it is about
+_SWRL = "http://www.w3.org/2003/11/swrl#"
+# The namespaces whose terms say how a graph is written, not what it is about
+PLUMBING = (*BUILT_IN, _SHACL, SKOS_XL, _SWRL)
 
 
 def _plumbing(ont: TripleStore) -> tuple[str, ...]:
