@@ -6,8 +6,10 @@ from support import cell
 from test_valid_moves import MILL_ONTOLOGY, call
 
 from rlm_lit import RLM
+from rlm_lit.engine.guesses import is_guess
 from rlm_lit.helpers import meaning
 from rlm_lit.helpers.text import search
+from rlm_lit.material.links import Links
 from rlm_lit.models import scripted
 
 ORDERS = pd.DataFrame(
@@ -69,3 +71,11 @@ def test_a_search_says_whether_the_answer_finder_is_sure(monkeypatch, query, sai
     monkeypatch.setattr(meaning, "answer_finder", spans)
     story = "The smith was Tom Reed, and all knew Tom Reed. In April the wheel was put right by Reed."
     assert repr(search(query, context=story)).splitlines()[-1] == last_line
+
+
+@pytest.mark.parametrize(
+    ("query", "guessed"), [("What does a cog fall under?", True), ("Which class is for a cog?", False)]
+)
+def test_a_term_that_only_comes_near_may_be_the_answer_but_does_not_give_a_parent(query, guessed):
+    printed = "1 match:\nmill:Gear [class]\nNo term has that name. These are near in words or meaning."
+    assert is_guess(query, Links(), ['print(search_by_label(context, "cog"))'], printed) is guessed

@@ -10,6 +10,7 @@ import re
 from collections.abc import Sequence
 
 from .omissions import bare_calls
+from .support import ONLY_NEAR
 from ..helpers.hits import UNSURE
 from ..helpers.mentions import stems_of
 from ..material.links import Links, quoted
@@ -47,6 +48,8 @@ def is_guess(query: str, links: Links, cells: Sequence[str], printed: str) -> bo
     if all(cell.strip() == f"print(search({quoted(' '.join(query.split()))}))" for cell in cells):
         return f"\n{UNSURE}" in printed
     if all(cell.startswith("print(search_by_label(") for cell in cells):
+        if ONLY_NEAR in printed and asked_for(query, "parent", "ends", "ranking") and not asked_for(query, "term"):
+            return True
         is_of_names = re.search(r"(?i)\b(name[sd]?|label\w*|called|words?|match\w*|mention\w*)\b", query)
         return bool(re.match(r"(?i)how many\b", query) and not is_of_names and "is required by" not in printed)
     calls = bare_calls(cells)[-1:]
