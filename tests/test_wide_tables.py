@@ -8,6 +8,7 @@ from rlm_lit import RLM
 from rlm_lit.helpers import meaning
 from rlm_lit.material import load_material
 from rlm_lit.material.links import links_of
+from rlm_lit.material.names_meant import fields_named
 from rlm_lit.models import scripted
 from rlm_lit.strategy.valid_answers import _from_look_up
 
@@ -194,3 +195,9 @@ def test_every_spelling_of_yes_and_no_has_a_rate(no, yes):
 def test_a_time_of_day_hides_no_other_value_that_starts_with_a_digit():
     table = pd.DataFrame({"Bay": ["7B", "9C"] * 30, "Time": ["06:00", "07:00", "08:30"] * 20})
     assert links_of(load_material(table), "How many left bay 7B after 07:00?").values == [("Bay", "7B")]
+
+
+def test_what_is_counted_may_mean_a_class_of_a_graph_but_no_column(monkeypatch):
+    monkeypatch.setattr(meaning, "scorer", lambda query, texts: [float(query == "carts")] * len(texts))
+    query = "How many of the carts are red?"
+    assert fields_named(query, ["Wagon"], are_columns=False) == ["Wagon"] and not fields_named(query, ["Wagon"])

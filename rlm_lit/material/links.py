@@ -157,7 +157,7 @@ def _graph_links(ont: Any, query: str) -> Links:
             named |= {short[at]: short[at] for at in meaning.nearest(word, short, least=0.7, most=1) or ()}
     values = [(_place(schema, schema.values[whole][0]), name) for name, whole in named.items()][:8]
     values += dict.fromkeys(values_meant(query, schema.categories, [*terms, *named]))
-    fields = fields_named(query, terms, [one.words for one in mentions])
+    fields = fields_named(query, terms, [one.words for one in mentions], are_columns=False)
     found = ", ".join(f"{quoted(name)} ({place})" if place else quoted(name) for place, name in values)
     return Links(link_lines(Terms=", ".join(map(quoted, fields)), Values=found), fields, values, whole, query)
 

@@ -17,7 +17,7 @@ _ROWS = r"(?i)\bhow many (?:[\w-]+ )?(\w+) (?:have|has|had|(?:come )?with)\b"
 _ROWS += r"|\b(?:percent|percentage|share|how many) of (?:the )?(\w+s)\b"
 
 
-def fields_named(query: str, names: Sequence[str], taken: Iterable[str] = ()) -> list[str]:
+def fields_named(query: str, names: Sequence[str], taken: Iterable[str] = (), are_columns: bool = True) -> list[str]:
     "The names that share a word with `query`, the fullest matches first, then those that its other words mean."
     asked, spent = set(stems_of(query)), {stem for text in taken for stem in stems_of(text)}
     stems = {name: set(heading_stems(name)) for name in names}
@@ -28,7 +28,7 @@ def fields_named(query: str, names: Sequence[str], taken: Iterable[str] = ()) ->
         for name in sorted(shares, key=lambda name: -shares[name])
         if shares[name] == 1 or stems[name] & asked - whole
     ][:6]
-    fuller = [stems[name] & asked for name in found]
+    fuller = [stems[name] & asked for name in found if are_columns]
     found = [name for name in found if shares[name] == 1 or not any(stems[name] & asked < own for own in fuller)]
     said = {name: len({*stems_of(name)} & asked) for name in found}  # of names that differ in brackets, the one meant
     found = [name for name in found if said[name] == max(said[other] for other in found if stems[other] == stems[name])]
@@ -36,7 +36,7 @@ def fields_named(query: str, names: Sequence[str], taken: Iterable[str] = ()) ->
     remarks = {name: {stem for stem in stems_of(name) if stem.isalpha() and stem[2:]} - stems[name] for name in names}
     found += [name for name, own in remarks.items() if own & asked - spent][:3]
     spent |= {stem for name in found for stem in remarks[name]}
-    spent |= {*stems_of(" ".join(map("".join, re.findall(_ROWS, query))))}
+    spent |= {*stems_of(" ".join(map("".join, re.findall(_ROWS, query)))) * are_columns}
     for word in [word for word in words_of(query) if word.isalpha() and not spent & set(stems_of(word))][:8]:
         found += _run_together(word, names) or _field_meant(word, names)
     return [*dict.fromkeys(found)]
