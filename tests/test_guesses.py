@@ -55,22 +55,22 @@ def test_the_matches_of_a_search_count_only_names(tmp_path, query, supported):
 
 
 @pytest.mark.parametrize(
-    ("query", "said", "margin", "last_line"),
+    ("query", "said", "margin", "answer"),
     [
-        ("Who mended the wheel?", "Reed", 5, "Likeliest answer: Tom Reed"),
-        ("Who mended the wheel?", "Reed", 0, "Possible answer: Tom Reed"),
-        ("What is the surname of the man at the wheel?", "Reed", 5, "Likeliest answer: Reed"),
-        ("What is the name of the man at the wheel?", "smith", 5, "Possible answer: smith"),
+        ("Who mended the wheel?", "Reed", 5, "Tom Reed"),
+        ("Who mended the wheel?", "Reed", 0, ""),
+        ("What is the surname of the man at the wheel?", "Reed", 5, "Reed"),
+        ("What is the name of the man at the wheel?", "smith", 5, ""),
     ],
 )
-def test_a_search_says_whether_the_answer_finder_is_sure(monkeypatch, query, said, margin, last_line):
+def test_a_search_offers_an_answer_only_if_the_finder_is_sure(monkeypatch, query, said, margin, answer):
     def spans(query, texts):  # a scripted answer finder
         return [(at := text.index(said), at + len(said), margin, 0) for text in texts]
 
     monkeypatch.setattr(meaning, "scorer", lambda query, texts: [0.5] * len(texts))
     monkeypatch.setattr(meaning, "answer_finder", spans)
     story = "The smith was Tom Reed, and all knew Tom Reed. In April the wheel was put right by Reed."
-    assert repr(search(query, context=story)).splitlines()[-1] == last_line
+    assert repr(search(query, context=story)).partition("Likeliest answer: ")[2] == answer
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from collections.abc import Sequence
 
 from .omissions import bare_calls
 from .support import ONLY_NEAR
-from ..helpers.hits import UNSURE
+from ..helpers.hits import LIKELIEST
+from ..helpers.meaning import WORDS_ONLY
 from ..helpers.mentions import stems_of
 from ..material.links import Links, quoted
 from ..readers.event_log import MESSAGE
@@ -46,7 +47,7 @@ def is_guess(query: str, links: Links, cells: Sequence[str], printed: str) -> bo
     if not (cells and is_english(query)):
         return False
     if all(cell.strip() == f"print(search({quoted(' '.join(query.split()))}))" for cell in cells):
-        return f"\n{UNSURE}" in printed
+        return printed.startswith("0 matches") and LIKELIEST not in printed and WORDS_ONLY not in printed
     if all(cell.startswith("print(search_by_label(") for cell in cells):
         if ONLY_NEAR in printed and asked_for(query, "parent", "ends", "ranking") and not asked_for(query, "term"):
             return True

@@ -104,8 +104,8 @@ def _around_answers(text: str, query: str, passages: list[tuple[int, int]], rank
         said = plain[answer.start : answer.end]
         is_no_name = said.islower() and not text.islower() and re.search(r"(?i)\b(sur)?name\b", query)
         score = answer.score - 10 * bool(is_no_name)
-        groups = (None,) * (score <= answer.score_of_none + 1) + (_in_full(said, text, query),)
-        span = (own[max(first - 28, 0)].start(), own[: last + 15][-1].end(), groups)
+        sure = (_in_full(said, text, query),) if score > answer.score_of_none + 1 else ()
+        span = (own[max(first - 28, 0)].start(), own[: last + 15][-1].end(), sure)
         found.setdefault(own[first].span(), (score - answer.score_of_none / 2 + 2 * ranked[at], span))
     return [span for _, span in sorted(found.values(), key=lambda pair: -pair[0])]
 
