@@ -145,6 +145,7 @@ def test_the_words_of_a_cue_are_not_taken_from_their_neighbours():
     assert is_english("strongest gust recorded?")
 
 
-def test_an_average_is_no_rating_and_a_sex_may_be_a_small_letter():
+def test_an_average_is_no_rating_and_a_sex_may_be_a_small_letter(monkeypatch):
+    monkeypatch.setattr(meaning, "scorer", lambda query, texts: [float(query == text) for text in texts])
     table = SALES.assign(Rating=["average", "better", "worse"] * 100, sex=SALES.sex.str.lower())
     assert_call_is_allowed_and_prints(table, "What fee do women pay on average?", 'having=["f"], average="Fee"', "200")

@@ -83,7 +83,9 @@ def values_meant(query: str, categories: Mapping[str, Sequence[str]], taken: Ite
         if value.isalpha() and value[2:] and value.lower() not in STOP_WORDS and not {*stems_of(value)} <= spent
     ]
     words = [word.lower() for word in words_of(query) if word.isalpha() and not spent & set(stems_of(word))]
-    words = [word for word in words if word not in PARTICLES and not re.fullmatch(f"{SUPERLATIVE}|{_OF_PRICE}", word)]
+    words = [
+        word for word in words if word not in PARTICLES and not re.fullmatch(f"{SUPERLATIVE}|average|{_OF_PRICE}", word)
+    ]
     texts = [value.lower() for _, value in pairs]
     found = []
     for word in words[:8]:
