@@ -172,7 +172,7 @@ def test_an_amount_is_rounded_to_cents():
     [
         ("How many orders have a paper bill?", 'where=[("PaperBill", "=", "Yes")]', "15"),
         ("How many different values of WeeklyCost are there?", 'count_by="WeeklyCost"', "60"),
-        ("Which grain is highest above the rest in weekly cost?", 'highest="WeeklyCost", show="Grain"', "Oats"),
+        ("Which grain is highest above the rest?", 'highest="WeeklyCost", show="Grain"', "Oats"),
     ],
 )
 def test_a_right_answer_is_not_marked(query, arguments, answer):
