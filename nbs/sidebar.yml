@@ -324,6 +324,7 @@ website:
         - api/strategy/table_moves.ipynb
         - api/strategy/table_rankings.ipynb
         - api/strategy/table_wording.ipynb
+        - api/strategy/term_cues.ipynb
         - api/strategy/units.ipynb
         - api/strategy/valid_answers.ipynb
       - section: utils

@@ -142,3 +142,15 @@ def test_a_machine_is_a_host_and_a_phrase_that_every_message_has_filters_nothing
         log, "Which machine is the noisiest?", 'count_by="Host", show="Host"', "mill0 | rows: 5"
     )
     assert not links_of(load_material(log), "How many sacks did the hoist load?").phrases
+
+
+def test_logfmt_is_read_with_its_level_and_message():
+    line = 'time="2019-05-03T09:15:0{0}+02:00" level={1} msg="Sack torn" grain={2}\n'
+    table = log_table("".join(map(line.format, "123", ["info", "error", "info"], ["rye", "oats", "rye"])))
+    assert [*table.Level] == ["info", "error", "info"] and [*table.grain] == ["rye", "oats", "rye"]
+    assert table.Time[2] == "09:15:03" and table.Message.str.startswith('"Sack torn"').all()
+
+
+def test_a_long_traceback_at_the_start_does_not_hide_the_entries():
+    entry = "2019-05-03 09:15:02 ERROR scales: Jammed\n"
+    assert len(log_table(entry + "    at mill.Scales.weigh\n" * 30 + entry * 3)) == 4

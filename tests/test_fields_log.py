@@ -1,6 +1,7 @@
 """A log whose header names its fields, read as a table."""
 
 import pytest
+from test_valid_moves import assert_call_is_allowed_and_prints
 
 from rlm_lit import REPL
 from rlm_lit.readers.event_log import log_table
@@ -24,3 +25,21 @@ def test_a_later_header_may_name_other_fields():
     table = log_table("#Fields: time path\n09:15 /rye\n#Fields: time status path\n09:40 404 /oats\n09:41 cut")
     assert [*table.path] == ["/rye", "/oats"] and table.status.sum() == 404
     assert table.attrs["left out"] == ["Left out: 1 line."]
+
+
+FETCHES = "#fields\tid.orig_h\trequest_len\tservice\tstatus\n" + "".join(
+    f"192.0.2.{number % 3}\t{number}\t{'http' if number % 4 else '-'}\t{'Not Found' if number % 5 else 'Found'}\n"
+    for number in range(40)
+)
+
+
+@pytest.mark.parametrize(
+    ("query", "arguments", "printed"),
+    [
+        ("How many requests were http?", 'having=["http"]', "30 rows"),
+        ("How many got the not-found status?", 'having=["Not Found"]', "32 rows"),
+        ("How many different source IPs are there?", 'count_by="Source IP address (id.orig_h, client)"', "3 different"),
+    ],
+)
+def test_a_question_in_plain_words_gets_the_right_call(query, arguments, printed):
+    assert_call_is_allowed_and_prints(FETCHES, query, arguments, printed)

@@ -3,7 +3,8 @@
 import pandas as pd
 import pytest
 from support import cell
-from test_valid_moves import MILL_ONTOLOGY, call
+from test_ontology_moves import MILL_ONTOLOGY
+from test_valid_moves import call
 
 from rlm_lit import RLM
 from rlm_lit.engine.guesses import is_guess

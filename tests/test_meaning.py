@@ -63,6 +63,13 @@ def test_one_shared_word_does_not_outrank_the_meaning_of_a_sentence(model, tmp_p
     assert search_by_label(people, "deep mountain lake")[0].label == "MountainLake"
 
 
+@pytest.mark.embedded
+def test_a_long_definition_that_has_every_word_by_chance_does_not_outrank_the_meaning(model, tmp_path):
+    essay = "The person fishes. A husband rows, or a wife. " * 30
+    (tmp_path / "people.ttl").write_text(f'{PEOPLE} :River <http://www.w3.org/2000/01/rdf-schema#comment> "{essay}" .')
+    assert search_by_label(load_ontology(tmp_path / "people.ttl"), "the husband or wife")[0].label == "marriedTo"
+
+
 def test_terms_are_compared_in_the_preferred_language(monkeypatch, tmp_path):
     labels = '"dæmning"@da, "weir"@en, "presa"@es; rdfs:comment "En lav mur."@da, "A low dam."@en, "Un muro."@es'
     (tmp_path / "river.ttl").write_text(

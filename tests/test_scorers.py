@@ -74,3 +74,9 @@ def test_a_sweep_scores_the_value_and_a_method_may_ask_for_a_type_and_for_quotes
     task = Task("moons", lambda length, seed: [Sample("mars", MARS.query, MARS.answer, "Phobos Deimos")])
     sweep = Sweep(task, typed, model, out=tmp_path)
     assert sweep.run(progress=False).trials.score.tolist() == sweep.results().trials.score.tolist() == [1]
+
+
+def test_a_term_may_be_given_by_its_label_and_its_identifier():
+    sample = Sample("1", "Which property is for the rent?", "yearlyDues")
+    assert by_type("Money owed (mill:yearlyDues)", sample) == 1
+    assert by_type("Money owed (mill:otherDues)", sample) == by_type("Tithe, Money owed (mill:yearlyDues)", sample) == 0

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from support import cell
 
-from rlm_lit import REPL, RLM, Limits, Run
+from rlm_lit import RLM, Limits, Run
 from rlm_lit.helpers.ontology import search_by_label
 from rlm_lit.helpers.tables import find_rows
 from rlm_lit.material import load_material
@@ -16,7 +16,6 @@ from rlm_lit.models import scripted
 from rlm_lit.strategy import Question
 from rlm_lit.strategy.cues import asks_for, numbers_in, part_described
 from rlm_lit.strategy.grammar import valid_moves
-from rlm_lit.strategy.valid_answers import _from_search
 
 MILLS = Path(__file__).parent / "data/ontologies/mills.ttl"
 ORDERS = pd.DataFrame(
@@ -413,36 +412,6 @@ def test_a_part_may_be_named_before_the_thing_that_is_to_have_it(query, part):
     assert part_described("Mill", query) == part
 
 
-MILL_ONTOLOGY = """@prefix : <http://example.org/mill#> . @prefix owl: <http://www.w3.org/2002/07/owl#> .
-@prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . @prefix dc: <http://purl.org/dc/elements/1.1/> .
-<http://example.org/mill> a owl:Ontology ; rdfs:label "Mills" ; dc:creator "The millers' guild" .
-:Gear a owl:Class . :Wheel a owl:Class ; rdfs:label "Wheel" ; rdfs:subClassOf :Gear .
-:Overshot a owl:Class ; rdfs:subClassOf :Wheel . :wheelTag a :Tag ; rdfs:label "Wheel" .
-:turnedByWater a owl:ObjectProperty ; owl:inverseOf :turns ."""
-
-
-@pytest.mark.parametrize(
-    ("query", "helper", "name", "printed"),
-    [
-        ("Who made this vocabulary?", "describe_entity", "http://example.org/mill", "The millers' guild"),
-        ("What broader category does a wheel fall under?", "describe_entity", "Wheel", "Gear"),
-        ("What other type of wheel is there?", "subclasses", "Wheel", "Overshot"),
-        ("What falls under wheel?", "subclasses", "Wheel", "Overshot"),
-        ("How many kinds of wheel are right under the general one?", "subclasses", "Wheel", "1 subclass"),
-        ("How many direct subclasses does Wheel have?", "subclasses", "Wheel", "1 subclass"),
-        ("What is a wheel a kind of?", "describe_entity", "Wheel", "Gear"),
-        ("What's the opposite of turnedByWater?", "describe_entity", "turnedByWater", "turns"),
-    ],
-)
-def test_an_ontology_is_asked_about_itself_a_parent_or_a_kind(tmp_path, query, helper, name, printed):
-    (path := tmp_path / "mill.ttl").write_text(MILL_ONTOLOGY)
-    code = f'print({helper}(context, "{name}"))'
-    assert allows(path, query, f"```repl\n{code}\n```")
-    assert not allows(path, query, '```repl\nprint(search_by_label(context, "wheel"))\n```')
-    with REPL(path) as repl:
-        assert printed in repl.execute(code).stdout
-
-
 def test_a_fact_in_prose_is_searched_for_by_the_whole_question():
     story = "The mill stood by the river. Old Reed mended its wheel in April, and Ada paid him well.\n" * 30
     whole, cut = (f'```repl\nprint(search("{words}"))\n```' for words in ("Who mended the wheel?", "mended wheel"))
@@ -451,39 +420,8 @@ def test_a_fact_in_prose_is_searched_for_by_the_whole_question():
 
 
 @pytest.mark.parametrize(
-    ("query", "parents", "answer"),
-    [
-        ("What does a wheel fall under?", "Turning Gear (mill:0007)", "Turning Gear"),
-        ("What does a wheel fall under?", "mill:Gear; mill:Part", ""),
-        ("What is two levels above the parent of a wheel?", "mill:Gear", ""),
-    ],
+    ("query", "numbers"),
+    [("Which towns have more than one with rye?", [("1", [">"])]), ("Who has the one with rye?", [])],
 )
-def test_the_one_parent_in_a_description_is_the_answer(query, parents, answer):
-    assert _from_search(f"mill:Wheel [class]\nparents: {parents}\nchildren: mill:Overshot", query) == answer
-
-
-@pytest.mark.parametrize(
-    ("query", "code", "answer"),
-    [
-        ("What is the reverse of turnedByWater?", 'print(describe_entity(context, "turnedByWater"))', ":turns"),
-        ("How many classes does this mill model have?", "print(context)", "4"),
-    ],
-)
-def test_an_inverse_or_the_size_of_an_ontology_is_the_only_answer(tmp_path, query, code, answer):
-    (path := tmp_path / "mill.ttl").write_text(MILL_ONTOLOGY)
-    assert allows(path, query, f"```repl\n{code}\n```")
-    with REPL(path) as repl:
-        assert _from_search(repl.execute(code).stdout, query) == answer
-
-
-def test_properties_of_one_sort_are_counted_as_instances(tmp_path):
-    (path := tmp_path / "mill.ttl").write_text(MILL_ONTOLOGY)
-    code = 'print(instances(context, "owl:ObjectProperty"))'
-    assert allows(path, "How many object properties are there?", f"```repl\n{code}\n```")
-    assert not allows(path, "How many object properties does a wheel have?", f"```repl\n{code}\n```")
-
-
-def test_the_atoms_of_rules_do_not_make_an_ontology_a_graph_of_data(tmp_path):
-    atoms = "[] a <http://www.w3.org/2003/11/swrl#ClassAtom> .\n" * 30
-    (path := tmp_path / "mill.ttl").write_text(f"{MILL_ONTOLOGY}\n{atoms}")
-    assert allows(path, "What falls under wheel?", '```repl\nprint(subclasses(context, "Wheel"))\n```')
+def test_one_is_a_number_after_a_comparison(query, numbers):
+    assert numbers_in(query) == numbers

@@ -10,13 +10,13 @@ import re
 from collections.abc import Sequence
 
 from .omissions import bare_calls
-from .support import ONLY_NEAR
 from ..helpers.hits import LIKELIEST
-from ..helpers.meaning import WORDS_ONLY
+from ..helpers.meaning import ONLY_NEAR, WORDS_ONLY
 from ..helpers.mentions import stems_of
 from ..material.links import Links, quoted
 from ..readers.event_log import MESSAGE
 from ..strategy.cues import asked_for, is_english, unexplained
+from ..strategy.term_cues import asks_for_a_term, fact_asked
 
 # %% ../../nbs/api/engine/guesses.ipynb #5bfd81e3
 _MEASURE = r"(?i)\b(?:high|low|great|larg|bigg|small|long|short|thick|thinn|wid|deep)est "
@@ -49,7 +49,7 @@ def is_guess(query: str, links: Links, cells: Sequence[str], printed: str) -> bo
     if all(cell.strip() == f"print(search({quoted(' '.join(query.split()))}))" for cell in cells):
         return printed.startswith("0 matches") and LIKELIEST not in printed and WORDS_ONLY not in printed
     if all(cell.startswith("print(search_by_label(") for cell in cells):
-        if ONLY_NEAR in printed and asked_for(query, "parent", "ends", "ranking") and not asked_for(query, "term"):
+        if ONLY_NEAR in printed and (fact_asked(query) or asked_for(query, "ranking")) and not asks_for_a_term(query):
             return True
         is_of_names = re.search(r"(?i)\b(name[sd]?|label\w*|called|words?|match\w*|mention\w*)\b", query)
         return bool(re.match(r"(?i)how many\b", query) and not is_of_names and "is required by" not in printed)

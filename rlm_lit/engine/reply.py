@@ -127,23 +127,20 @@ def _support(state: RunState, answer: str) -> bool | None:
     return supported if materials or request.contents.tools or supported else None
 
 
-def _omitted(state: RunState) -> str:
-    query, context, blocks = state.request.query, state.request.contents.context, cells_of([state.run_so_far()])
-    calls, printed = bare_calls([block.code for block in blocks]), "\n".join(block.result.stdout for block in blocks)
-    return omission(query, links_of(context, query), calls, printed) if context and calls else ""
-
-
-def _is_guess(state: RunState) -> bool:
+def _doubts(state: RunState) -> tuple[str, bool]:
+    "The part of the question that the run's look-ups left out, or else whether they rest on a guess."
     query, context, blocks = state.request.query, state.request.contents.context, cells_of([state.run_so_far()])
     if not (context and blocks):
-        return False
-    return is_guess(query, links_of(context, query), [block.code for block in blocks], blocks[-1].result.stdout)
+        return "", False
+    links, cells = links_of(context, query), [block.code for block in blocks]
+    printed = [block.result.stdout for block in blocks]
+    omitted = omission(query, links, calls, "\n".join(printed)) if (calls := bare_calls(cells)) else ""
+    return omitted, not omitted and is_guess(query, links, cells, printed[-1])
 
 
 def _checked(state: RunState, final: Final, is_typed: bool) -> Answer:
     supported = _support(state, final.text) if is_typed else True
-    omitted = _omitted(state) if supported else ""
-    guessed = bool(supported and not omitted and _is_guess(state))
+    omitted, guessed = _doubts(state) if supported else ("", False)
     marks: dict[str, Any] = {"supported": supported and not (omitted or guessed), "omitted": omitted}
     return replace(state.request.requirements.check(final), **marks, guessed=guessed)
 

@@ -189,6 +189,8 @@ def _readings(answer: Any, sample: Sample, names: dict[str, str]) -> Iterator[li
     "Each way to read `answer`, as the texts that make its claims."
     if isinstance(answer, str):
         yield from ([text] for text in (_conclusion(answer), _without_remarks(_conclusion(answer), sample, names)))
+        if term := re.fullmatch(r"[^,;\n]+ \(([\w.-]*:[^\s,]+)\)", answer.strip()):  # a label, then its identifier
+            yield [term[1]]
         return
     yield items_of(answer)
     if isinstance(answer, Mapping):

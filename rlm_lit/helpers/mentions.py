@@ -115,10 +115,15 @@ class Names:
                 is_whole = self.stems[names[0]] == set(stems_of(text))
                 if self._is_plural_of_kinds(text, names) or not (is_whole or (parts and _is_name(text, question))):
                     continue
-                found[start] = Mention(text, tuple(names), is_whole)
+                found[start] = Mention(text, tuple(self._negated(text, question) or names), is_whole)
                 used.update(places)
         mentions = [found[start] for start in sorted(found)]
         return mentions + [one for one in self._stop_words_named(question) if one not in mentions]
+
+    def _negated(self, text: str, question: str) -> list[str]:
+        "'Not found' has the stems of 'Found', and is the name that a question means if it says so."
+        said = re.search(rf"(?i)\bnot? {re.escape(text)}\b", question)
+        return [name for name in self.with_words(said[0]) if name.casefold() == said[0].casefold()] if said else []
 
     def _stop_words_named(self, question: str) -> list[Mention]:
         "A value such as 'No' or 'Other' counts if it is in quotes, or has a capital within a sentence."

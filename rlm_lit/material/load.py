@@ -103,7 +103,7 @@ def _text_material(text: str | TextFile, room: int) -> Material:
         text = replace(text, length=length)
     head = next(pieces_of(text), "")
     first = first_lines(head)
-    if length <= _LONGEST_LOG and is_table_log(first):
+    if length <= _LONGEST_LOG and is_table_log(head):
         shape = overviews.log_shape(log_table("".join(pieces_of(text))), head, room)
         return Material(text, "text", length, sha256, None, shape, (find_rows, *_FOR_LINES), (classify, estimate_count))
     advanced = (estimate_count,) if are_records(first) else (tally, classify, estimate_count)

@@ -104,10 +104,8 @@ def tables_shape(tables: Mapping[Any, Any], room: int) -> str:
 # %% ../../nbs/api/material/overviews.ipynb #57819c14
 def log_shape(table: Any, head: str, room: int) -> str:
     "The overview of a log that starts with `head`, from its table."
-    if is_json_log(first_lines(head)):
-        return f"a str: a log in JSON. find_rows reads it as {table_shape(table, room - 50)}"
-    if is_fields_log(first_lines(head)):
-        return f"a str: a log. find_rows reads it as {table_shape(table, room - 50)}"
+    if is_json_log(lines := first_lines(head)) or is_fields_log(lines):
+        return f"a str: a log{' in JSON' * is_json_log(lines)}. find_rows reads it as {table_shape(table, room - 50)}"
     few = ("Method", "Status", "Level")
     columns = (f"{name!r}: {_examples(column, 12 if name in few else 1)}" for name, column in table.items())
     kind, entry = ("a program's", "event") if EVENT in table.columns else ("a web server's", "request")

@@ -23,9 +23,10 @@ from ..utils.strings import counted
 _LEVEL = "TRACE|DEBUG|INFO|NOTICE|LOG|WARN|WARNING|ERR|ERROR|SEVERE|CRIT|CRITICAL|ALERT|FATAL|PANIC|EMERG"
 _DAY = r"\d{2,4}[-/.]\d\d?[-/.]\d{2,4}|[A-Z][a-z]{2} +\d\d?(?:,? \d{4})?|\d\d?[ /-][A-Z][a-z]{2}[ /-]\d{4}"
 _STAMP = re.compile(
-    rf"(?m)^\[?(?:(?P<level>{_LEVEL})\W{{1,4}})?(?:[A-Z][a-z]{{2}},? )??(?P<day>{_DAY})[ T:,]{{1,2}}"
+    rf"(?m)^(?:\[|(?:t|ts|time|timestamp)=\"?)?(?:(?P<level>{_LEVEL})\W{{1,4}})?"
+    rf"(?:[A-Z][a-z]{{2}},? )??(?P<day>{_DAY})[ T:,]{{1,2}}"
     r"(?P<time>\d\d:\d\d:\d\d)(?:[.,]\d+)?(?: ?(?:Z|UTC|[A-Z]{2,3}(?<!ALER)T|[+-]\d\d:?\d\d)\b)?"
-    r"(?P<year> (?:19|20)\d\d(?=\]| \[))?\]?[ \t:|-]*"
+    r"(?P<year> (?:19|20)\d\d(?=\]| \[))?[\]\"]?[ \t:|-]*"
 )
 _NAME = r"(?P<source>(?!\S*0x)[A-Za-z][\w.$/()-]*)(?:\[\d+\])?"
 _HEADS = [
@@ -34,6 +35,7 @@ _HEADS = [
         rf"(?:\[[^]\n]*\] |\d+ )*\[?(?P<level>{_LEVEL}|(?<=\[)(?i:{_LEVEL}))\b\]?[ |:-]+(?:\[\S*\] )?"
         rf"(?:{_NAME}(?::| [|-]) )?"
     ),
+    re.compile(r"(?:level|lvl)=(?P<level>\w+) (?:msg=)?"),
     re.compile(rf"(?P<host>[\w.-]+) {_NAME}: "),
 ]
 
@@ -122,15 +124,21 @@ def _event_log_table(text: str) -> Any:
     return table
 
 # %% ../../nbs/api/readers/event_log.ipynb #1c764ddd
-def is_table_log(lines: Sequence[str]) -> bool:
-    "Can `log_table` read a text with these first `lines`?"
+def _entries(head: str) -> list[str]:
+    "The first lines, without the indented ones, of which one traceback may have many."
+    return first_lines(re.sub(r"(?m)^[ \t]+(?!\s|\{\").*", "", head[:100_000]))
+
+
+def is_table_log(head: str) -> bool:
+    "Can `log_table` read a text that starts with `head`?"
+    lines = _entries(head)
     return is_access_log(lines) or is_event_log(lines) or is_json_log(lines) or is_fields_log(lines)
 
 
 @lru_cache(1)
 def log_table(text: str) -> Any:
     "A DataFrame with a row for each entry of a program's or a web server's log. Copy it before you change it."
-    lines = first_lines(text)
+    lines = _entries(text)
     if is_access_log(lines):
         return access_log_table(text)
     if is_json_log(lines):

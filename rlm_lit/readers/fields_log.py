@@ -28,6 +28,17 @@ def _values(line: str) -> list[str]:
     return line.strip("\r").split("\t") if "\t" in line else line.split()
 
 # %% ../../nbs/api/readers/fields_log.ipynb #e0565b64
+_HEADINGS = {
+    "c-ip": "Client IP address (c-ip, visitor)",
+    "s-ip": "Server (s-ip)",
+    "cs-uri-stem": "Path (cs-uri-stem, URL, page or file)",
+    "id.orig_h": "Source IP address (id.orig_h, client)",
+    "id.orig_p": "Source port (id.orig_p)",
+    "id.resp_h": "Destination IP address (id.resp_h, remote server)",
+    "id.resp_p": "Destination port (id.resp_p)",
+}
+
+
 def fields_log_table(text: str) -> Any:
     "A DataFrame with a row for each entry of `text`."
     import pandas
@@ -45,5 +56,6 @@ def fields_log_table(text: str) -> Any:
     for name, column in table.items():
         if column.dropna().str.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?").all():
             table[name] = pandas.to_numeric(column)
+    table = table.rename(columns=_HEADINGS)
     table.attrs["left out"] = [f"Left out: {counted(unfit, 'line')}."] * bool(unfit)
     return table

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['ORDINALS', 'asks_for', 'asked_for', 'directions', 'asked_noun', 'options_in', 'words_after', 'part_described',
-           'parents_asked', 'is_english', 'unexplained', 'is_excluded', 'spelt_numbers', 'words_around', 'signs_of',
-           'numbers_in', 'rank_in']
+           'is_english', 'unexplained', 'is_excluded', 'spelt_numbers', 'words_around', 'signs_of', 'numbers_in',
+           'rank_in']
 
 # %% ../../nbs/api/strategy/cues.ipynb #43397ec3
 import math
@@ -21,7 +21,6 @@ _COMPARED = "before|after|above|below|more|less|fewer|(high|low|larg|small|great
 _LOW = "few|low|small|short|light|cheap|thinn|skinni|slimm|tini|narrow|shallow|cold|dri|weak|poor|quiet|rar"
 _HIGH = "high|larg|bigg|long|tall|heavi|great|busi|fatt|thick|wid|deep|hott|warm|wett|strong|rich|loud|prici"
 _BUSY = "busiest|quietest|chattiest|noisiest"
-_INVERSE = "inverse|opposite|reverse|other way"
 _CUES = {
     "ranking": rf"(?!((?<=to the )|(?<=[?.,] ))near){SUPERLATIVE}|\w+ernmost"
     r"|(?<!at )(most|least)|best|worst|max\w*|minim\w+|top \w+ by|than any\w*",
@@ -66,18 +65,6 @@ _CUES = {
     rf"|gap (in|between)|between the {SUPERLATIVE} .*and the {SUPERLATIVE}"
     r"|how many \w+ (separate\w*|(\w+ )?between(?! \W?(\w+ )?\d))",
     "different": r"different|distinct|separate|unique|(kinds|types|sorts) of",
-    "term": r"^(?!.*\b(parent|domain|range|inverse|opposite|(super|sub)[cp-]|refines|defin))(.*\b)?"
-    r"((which|what('s the| is the)?)( \w+)? (property|field)(?! (of|is|does)\b)"
-    r"|(property|field|class|term|word|(proper|technical) name|(kind|type|sort) of \w+)( that| which| would)?"
-    r" (for|says?|gives?|tells?|holds|records|means|is for|is about|is used (for|to)|describes|links|connects|relates)"
-    r"|(how|where) (do|can|should|would) I|(do|should|would) I use|where do(es)? .* go|do(es)? (you|they|it) call)",
-    "parent": r"(broader|wider|more general) (\w+ )?(category|group|class|term|kind|type)"
-    r"|(fall|come|sit)s? (\w+ )?under(?! (?!in\b)\w)"
-    r"|(kind|type|sort|case|subclass) of(?=\W*$|,)|refines"
-    r"|(right|directly|just|level) above|level up|parents?|superclass",
-    "inverse": _INVERSE,
-    "ends": rf"{_INVERSE}|domain|range|points? (to|at)|(used|go(es)?) (on|with)|appl(y|ies) to"
-    r"|(kind|type|sort)s? of (thing|value)s?|data ?type",
     "name": r"^who(?! (is|was|are|were) (?!the\b))|name|called"
     r"|^(what|which) (?!is|was|are|were|do|did|happen|of)\w+(?<!s)",
     "several": r"and what|names|all|both|list|why|explain|describe|are|were",
@@ -146,18 +133,6 @@ def part_described(name: str, query: str) -> str:
     return " ".join([word for word in words_of(found["part"]) if word.lower() not in STOP_WORDS][:8]) * is_asked
 
 
-def parents_asked(names: Iterable[str], query: str) -> list[str]:
-    "Those of `names` that `query` asks for the kinds of."
-    kinds = r"(?:kinds|types|sorts|sub-?(?:class|type)e?s|children|(?:other|specific) (?:kind|type|sort)) (?:of|does)"
-    stems = {name: own for name in names if (own := stems_of(name))}
-    for lead in (r"(?:under|below)(?! in\b)", kinds):
-        said = stems_of("".join(re.findall(rf"(?i)\b{lead} (\w.+)", query)[:1]))
-        if found := [name for name, own in stems.items() if said[: len(own)] == own]:
-            return found
-    is_unmistakable = re.search(r"(?i)\b(sub-?(class|type)e?s|children) of\b", query) and len(stems) == 1
-    return [*stems] * bool(is_unmistakable)
-
-
 def is_english(query: str) -> bool:
     "Does `query` have one of the commonest English words?"
     common = (
@@ -197,10 +172,11 @@ _SPELT = "|".join(reversed(NUMBER_WORDS))  # "twenty-one" is tried before "twent
 ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
 _SCALES = {"hundred": 100, **SCALES}
 _SCALE = rf" (?:{'|'.join(_SCALES)})\b"
+_PRONOUN = r"(?<=only )one\b|(?<=no )one\b|(?<!than )(?<!least )(?<!most )one (?:with|that)\b"
 _NUMBER = (
     r"(?i)(?:(?:(?<![^\s(=<>])-|(?<![\d.:/-])(?<![a-z]{2})(?<!which )(?<!what ))"
     r"(0|[1-9]\d*(,\d{3})*)(\.\d+)?(?![:/-]?\d)"
-    rf"|(?<!which )(?<!what )(?<!name )(?!(?<=only )one|(?<=no )one|one with|one that)\b({_SPELT})\b"
+    rf"|(?<!which )(?<!what )(?<!name )(?!{_PRONOUN})\b({_SPELT})\b"
     rf"|\b({'|'.join(ORDINALS)})(?= (place|position)\b(?! listed))"
     rf"|\bhalf an?\b|\ba(?={_SCALE}))(?P<half> and a half)?(?P<scales>(?:{_SCALE})*)"
 )

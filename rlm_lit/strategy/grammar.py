@@ -8,6 +8,7 @@ __all__ = ['valid_moves']
 # %% ../../nbs/api/strategy/grammar.ipynb #4e3d4c5c
 import re
 
+from ..helpers.meaning import ONLY_NEAR
 from ..material import Material
 from ..material.links import graph_of_instances, has_records, links_of, table_of
 from ..records import Run
@@ -40,7 +41,7 @@ def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
         return graph_moves(graph, links, query, is_first) | follow_ups
     if is_first and _is_for_a_passage(material, query):
         return {"search": f'"print(search(" {one_name([" ".join(query.split())])} "))"'}
-    return ontology_moves(links, query) if material.kind == "ontology" and is_first else {}
+    return ontology_moves(material, query) if material.kind == "ontology" and is_first else {}
 
 # %% ../../nbs/api/strategy/grammar.ipynb #8d3f4522
 def valid_moves(question: Question, run: Run, turns_left: int) -> str | None:
@@ -61,6 +62,7 @@ def valid_moves(question: Question, run: Run, turns_left: int) -> str | None:
             name for name in offered if not any(re.match(rf"(found = |print\(){name}\W", code) for code in failed)
         ]
         cell = any_of(moves[name] for name in usable)
-        return "root ::= " + any_of([*[f'"```repl\\n" {cell} "\\n```"'] * bool(cell), *[answer] * bool(blocks)])
-    is_held = (failed or answer.startswith((A_NUMBER, A_NAME))) and other_than(failed)
+        return "root ::= " + any_of([f'"```repl\\n" {cell} "\\n```"' * bool(cell), answer * bool(blocks)])
+    is_near = blocks and ONLY_NEAR in blocks[-1].result.stdout
+    is_held = (failed or is_near or answer.startswith((A_NUMBER, A_NAME))) and other_than(failed)
     return f'root ::= {answer} | "```repl\\n" {other_than(failed)}' if is_held else None

@@ -17,6 +17,7 @@ from ..helpers.numbers import NO_AND_YES, as_numbers, holds_codes, holds_dates, 
 from ..helpers.units import unit_of
 from ..material.links import Links
 from ..material.names_meant import fields_named
+from ..material.table_values import LONG
 from ..readers.event_log import EVENT, MESSAGE
 from .cues import asked_noun
 from .units import converted_names
@@ -28,7 +29,7 @@ class Columns:
     def __init__(self, table: Any, links: Links) -> None:
         names: list[Any] = [name for name in table.columns if isinstance(name, str | int)]
         names = names if len(names) <= 60 else [*links.fields, *(name for name, _ in links.values if name), *names[:40]]
-        self.is_long = len(table) > 200  # Records, rather than a list that a person would read down
+        self.is_long = len(table) > LONG
         self.step = len(table) // 5001 + 1  # a long table is sampled from end to end, since it may be sorted
         first = {name: table.loc[:, [name]].iloc[:: self.step, 0] for name in names}
         # Of two columns with one heading, one may hold only what is left of a flag or an icon.

@@ -14,6 +14,7 @@ from typing import Any
 from ..helpers.conditions import rows_having
 from ..helpers.mentions import heading_stems, stems_of
 from ..material.links import Links, quoted
+from ..material.table_values import LONG
 from rlm_lit.strategy.cues import (
     asked_for,
     asked_noun,
@@ -59,7 +60,7 @@ def _summed(columns: Columns, query: str, amounts: list[Any], named: list[Any]) 
     stems, noun = {name: {*heading_stems(name)} for name in columns.cells}, asked_noun(query)
     # With "Order date" and "Order town" among the columns, the rows are the orders.
     is_of_rows = sum(bool({*noun[:1]} & stems[name]) for name in columns.cells if name not in columns.numbers) > 1
-    if is_of_rows or re.search(r"(?i)\btimes\b" + r"|how many of the" * columns.is_long, query):
+    if is_of_rows or re.search(r"(?i)\btimes\b|how many rows" + r"|how many of the" * columns.is_long, query):
         return []
     if counted := [name for name in amounts if {*noun[:1]} & stems[name]]:
         return best_named(counted, query)
@@ -131,7 +132,7 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
         average = argument(middles, one_name(_averaged(columns, links, filters)), needed=True)
         return f"{groups * (asks_for('each', query) and {*kinds} <= {*links.fields} & {*columns.things})} {average}"
     named = [name for name in amounts if name in links.fields]
-    rows = rows_having(columns.table.head(200_000), filters.values, []).sum()
+    rows = rows_having(columns.table.head(200_000), filters.values, []).sum() if counts else 0
     has_subject = columns.is_long and {*dict(links.values)} & {*columns.subject} and not filters.conditions
     is_of_subject = has_subject and re.search(r"(?i)\b(does|did|has) (the )?_", query)
     if counts and rows == 1 and (is_of_subject or (named and asks_for("each", query))):  # the row has the figure
@@ -142,6 +143,6 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
         return f"{groups} {offered}"
     compared = {name for one in filters.conditions if one.is_comparison for name in one.columns}
     named = [name for name in named if name not in compared]
-    if rows > 200 and not asks_for("total", query):  # only what "how many" names is summed over so many
+    if rows > LONG and not asks_for("total", query):  # only what "how many" names is summed over so many
         named = [name for name in named if {*stems_of(name)} & {*asked_noun(query)}]
     return argument("total", one_name(_summed(columns, query, amounts, named)), needed=True) or groups

@@ -167,7 +167,8 @@ def ranking_rule(columns: Columns, links: Links, tested: set[Any]) -> str:
         return f"{groups} {argument('total', one_name(columns.amounts), needed=True)} {rising}"
     unclear = r"(most|least)\W*$" + "|busiest|quietest" * bool(columns.subject)  # as in "costs the most"
     is_open = not {*kinds} & {*links.fields} and re.search(f"(?i){unclear}", query)
-    if by_count and (asked or (asks_for("often", query) and not is_open)) and not {*measures} & {*columns.places}:
+    is_of_kind = asked or re.search(r"(?i)(most|fewest) rows", query)
+    if by_count and (is_of_kind or (asks_for("often", query) and not is_open)) and not {*measures} & {*columns.places}:
         is_weighed = len(columns.amounts) < 3 and not asks_for("often", query)  # "the most" may be of the one amount
         totals = argument("total", one_name(columns.amounts * is_weighed), needed=True)
         return any_of([by_count, totals and f"{groups} {totals} {rising}"]) + "?" * (not is_english(query))

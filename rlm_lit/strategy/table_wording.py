@@ -62,8 +62,8 @@ def _in_hours(query: str) -> str:
 def _numbered(columns: Columns, number: int, said: re.Match[str]) -> str:
     "'floor 2' for 'second floor', if a column of that name has a few numbers that many rows share."
     for name, numbers in columns.numbers.items():
-        is_kind = numbers.nunique() <= min(12, len(numbers) / 10) and numbers.eq(number).any()
-        if is_kind and str(name).lower().endswith(said[1].lower()) and name not in columns.places:
+        is_named = str(name).lower().endswith(said[1].lower()) and name not in columns.places
+        if is_named and numbers.nunique() <= min(12, len(numbers) / 10) and numbers.eq(number).any():
             return f"{name} {number}"
     return said[0]
 

@@ -18,7 +18,7 @@ from .cues import asked_for, asked_noun, asks_for, is_english, options_in, part_
 from .feedback import OMITTED_START
 from .gbnf import any_of, exactly, other_than
 from .inputs import Question
-from .ontology_moves import size_asked
+from .term_cues import asks_for_a_term, fact_asked, size_asked
 
 # %% ../../nbs/api/strategy/valid_answers.ipynb #d5b6a5ed
 def _rounded(output: str, query: str) -> str:
@@ -70,14 +70,18 @@ def _from_look_up(output: str, query: str) -> str:
     return many[1].replace(",", "") * (is_count or asked_for(query, "count", "streak") == ["count", "streak"])
 
 # %% ../../nbs/api/strategy/valid_answers.ipynb #4d3ab990
+_FOR_MORE = r"(?i)\b(two|2|grand\w+|top\w*|defin\w+|means?|meaning|IRI|URI|ID|and (what|its|range))\b"
+
+
 def _from_search(output: str, query: str) -> str:
     holders = re.search(r"(?m)is required by ([\d,]+) terms?: (.+)\.$", output)
-    parent = re.search(r"(?m)^parents: ([^;\n]+?)(?: \(\S+\))?$", output)
-    if parent and asked_for(query, "parent", "yes or no", "count", "several") == ["parent"]:
-        return "" if re.search(r"(?i)\b(two|2|grand\w+|top\w*|defin\w+|mean\w*|IRI|URI|ID)\b", query) else parent[1]
-    inverse = re.search(r"(?m)^owl:inverseOf: ([^;\n]+?)(?: \(\S+\))?$", output)
-    if inverse and asked_for(query, "inverse", "yes or no", "several") == ["inverse"]:
-        return "" if re.search(r"(?i)\b(domain|range|parent|defin\w+|IRI|URI)\b", query) else inverse[1]
+    fact = fact_asked(query)
+    stated = re.search(rf"(?m)^{'owl:inverseOf' if fact == 'inverse' else fact}: ([^;\n]+)$", output)
+    if fact in ("parents", "inverse", "domain", "range") and stated:
+        return "" if re.search(_FOR_MORE, query) or asked_for(query, "yes or no", "count") else stated[1]
+    listed = re.match(r"([\d,]+) (subclass|instance|term)", output)
+    if listed and fact and re.match(r"(?i)how many(?!.*\b(all|total|indirect\w*|any|altogether)\b)", query):
+        return listed[1].replace(",", "")
     if size := re.search(rf"\A(?:Ontology\b.*?\b)([\d,]+) {size_asked(query) or '$^'}", output):
         return size[1].replace(",", "")
     if not (holders and part_described(" ".join(asked_noun(query)[:1]), query)):
@@ -101,6 +105,9 @@ def valid_answers(question: Question, run: Run) -> str:
         return exactly(f"FINAL({answer})")
     if re.match(r"[\d,]+ (subclass|superclass|instance)", output) and re.match(r"(?i)count|how many", query):
         return A_NUMBER
+    matches = re.findall(r"(?m)^(.+?) \[(?:\w+ )?(?:class|property|individual|concept)\]", output)
+    if matches and re.match(r"\d+ match", output) and asks_for_a_term(query) and not question.finishing:
+        return f'"FINAL(" {any_of(map(exactly, matches))} ")"'
     if options := options_in(query) * (not question.finishing):
         return any_of(exactly(f"FINAL({option})") for option in options)
     if asks_for("yes or no", query) and not asks_for("choice", query):

@@ -101,7 +101,11 @@ def is_mostly_instances(ont: TripleStore) -> bool:
     concepts = sizes.pop(CONCEPT, 0)
     kinds = "VALUES ?kind { owl:Class rdfs:Class rdf:Property owl:ObjectProperty owl:DatatypeProperty } ?term a ?kind"
     declared = _counts(ont, kinds).keys() | sizes.keys()
-    return sizes.total() > (len(declared) + concepts + ont.predicates.get(SUBCLASS_OF, 0))
+    # A member of a code list is a term too: it has a definition, and links to nothing.
+    defined = " ".join(f"{{ ?term {node} [] }} UNION" for node in ont.roles["definition"]).removesuffix("UNION")
+    linked = "?term ?link ?other FILTER(!isLiteral(?other) && !STRSTARTS(STR(?link), 'http://www.w3.org/'))"
+    codes = _counts(ont, f"{defined} ?term a [] FILTER NOT EXISTS {{ {linked} }}").keys() - declared if defined else ()
+    return sizes.total() - len(codes) > (len(declared) + concepts + ont.predicates.get(SUBCLASS_OF, 0))
 
 # %% ../../../nbs/api/helpers/ontology/overview.ipynb #cdccc40a
 def prefix_lines(ont: TripleStore, terms: Iterable[NamedNode]) -> list[str]:

@@ -171,9 +171,10 @@ def _by_meaning(ont: Ontology, text: str, kind: str) -> list[Entity] | None:
         near.setdefault(entity(ont, NamedNode(described[at][0])), scores[at])
     terms = [term for term in near if kind in term.kind][:40]
     # Only these few are worth embedding with more of their definitions.
-    fuller = meaning.scores_of(text, [f"{fold(term.label)}: {term.definition[:300]}" for term in terms]) or ()
-    gains = dict(zip(terms, fuller, strict=False))
-    return sorted(terms, key=lambda term: -near[term] - gains.get(term, 0))[:16]
+    fuller = [f"{fold(term.label)}: {term.definition[:300]}" for term in terms]
+    gains = meaning.scores_of(text, fuller) or [0] * len(terms)
+    scores = [3 * (near[term] + gain) for term, gain in zip(terms, gains, strict=True)]
+    return [terms[at] for at in meaning.reranked(text, fuller, scores)][:16]
 
 
 def _best(ont: Ontology, text: str, limit: int, kind: str = "") -> tuple[list[Entity], Mapping[str, Score]]:
@@ -206,16 +207,19 @@ def search_by_label(
     if not isinstance(kind, str) or not any(kind in known for known in _KINDS):
         raise InputError(f"kind is {kind!r}. Use one of: {', '.join(_KINDS)}.")
     hits, scores = _best(ont, text, limit, kind)
-    enough = Grade.DEFINITION if len(text.split()) > 3 else Grade.EXACT
+    is_long = len(text.split()) > 3
+    is_quoted = is_long and hits and (len(hits[0].definition) < 1000 or text in hits[0].definition)
+    enough = Grade.DEFINITION if is_quoted else Grade.EXACT  # a very long definition has most words by chance
     is_found, is_code = hits and scores[hits[0].uri][0] <= enough, re.search(r"[:_]\d|^[\W\d]*$", text)
     near = [] if is_found or is_code or printing.plain else _by_meaning(ont, text, kind)
     if others := [term for term in near or () if term.uri not in scores or scores[term.uri][0] > Grade.WORDS][:8]:
-        is_partial = hits and scores[hits[0].uri][0] == Grade.PARTIAL  # a shared word says less than the meaning of all
+        # A shared word says less than the meaning of all.
+        is_partial = hits and (scores[hits[0].uri][0] == Grade.PARTIAL or is_long)
         hits = [hit for hit in hits if not (is_partial and hit.uri.startswith(BUILT_IN))]  # for the word "property"
         hits = [*dict.fromkeys([*others[: 4 if is_partial else 0], *meaning.fuse(hits, others)])][:limit]
-        notes = ["No term has that name. These are near in words or meaning.", *_axioms(ont, hits)]
+        notes = [meaning.ONLY_NEAR, *_axioms(ont, hits)]
         found = Hits(hits, note=" ".join(notes))
-        found.are_candidates = len(text.split()) > 3
+        found.are_candidates = is_long
         return found
     if not hits:
         return Hits(note="Try one shorter or more general word." + f" {meaning.WORDS_ONLY}" * (near is None))
@@ -250,7 +254,7 @@ def resolve(ont: Ontology | Endpoint, name: Any) -> NamedNode:
         return node
     scores, deprecated = _ranking(ont, text), ont.names.deprecated
     exact = {
-        iri: (score[1], iri in deprecated, kind_of(ont, NamedNode(iri)) == "individual")
+        iri: (score[1], iri in deprecated, kind_of(ont, NamedNode(iri)) == "individual", local_name(iri) != text)
         for iri, score in scores.items()
         if score[0] == Grade.EXACT
     }

@@ -1,0 +1,159 @@
+"""Which replies the grammar of a local model allows on an ontology."""
+
+import pytest
+import rdflib
+from support import cell
+from test_valid_moves import allows
+
+from rlm_lit import REPL, RLM, Limits
+from rlm_lit.helpers.ontology import describe_entity, load_ontology
+from rlm_lit.material import load_material
+from rlm_lit.models import scripted
+from rlm_lit.strategy.ontology_moves import ontology_moves
+from rlm_lit.strategy.term_cues import asks_for_a_term, fact_asked
+from rlm_lit.strategy.valid_answers import _from_search
+
+MILL_ONTOLOGY = """@prefix : <http://example.org/mill#> . @prefix owl: <http://www.w3.org/2002/07/owl#> .
+@prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . @prefix dc: <http://purl.org/dc/elements/1.1/> .
+<http://example.org/mill> a owl:Ontology ; rdfs:label "Mills" ; dc:creator "The millers' guild" .
+:Gear a owl:Class . :Wheel a owl:Class ; rdfs:label "Wheel" ; rdfs:subClassOf :Gear .
+:Overshot a owl:Class ; rdfs:subClassOf :Wheel . :wheelTag a :Tag ; rdfs:label "Wheel" .
+:turnedByWater a owl:ObjectProperty ; owl:inverseOf :turns ; rdfs:domain :Wheel ; rdfs:range :Gear .
+:turnedByFlood rdfs:subPropertyOf :turnedByWater ; rdfs:comment "Joins it to the storm that drives it." ."""
+
+
+@pytest.mark.parametrize(
+    ("query", "helper", "name", "printed"),
+    [
+        ("Who made this vocabulary?", "describe_entity", "http://example.org/mill", "The millers' guild"),
+        ("What broader category does a wheel fall under?", "describe_entity", "Wheel", "Gear"),
+        ("What other type of wheel is there?", "subclasses", "Wheel", "Overshot"),
+        ("What falls under wheel?", "subclasses", "Wheel", "Overshot"),
+        ("How many kinds of wheel are right under the general one?", "subclasses", "Wheel", "1 subclass"),
+        ("How many direct subclasses does Wheel have?", "subclasses", "Wheel", "1 subclass"),
+        ("What is a wheel a kind of?", "describe_entity", "Wheel", "Gear"),
+        ("What's the opposite of turnedByWater?", "describe_entity", "turnedByWater", "turns"),
+    ],
+)
+def test_an_ontology_is_asked_about_itself_a_parent_or_a_kind(tmp_path, query, helper, name, printed):
+    (path := tmp_path / "mill.ttl").write_text(MILL_ONTOLOGY)
+    code = f'print({helper}(context, "{name}"))'
+    assert allows(path, query, f"```repl\n{code}\n```")
+    assert not allows(path, query, '```repl\nprint(search_by_label(context, "wheel"))\n```')
+    with REPL(path) as repl:
+        assert printed in repl.execute(code).stdout
+
+
+@pytest.mark.parametrize(
+    ("query", "parents", "answer"),
+    [
+        ("What does a wheel fall under?", "Turning Gear (mill:0007)", "Turning Gear (mill:0007)"),
+        ("What does a wheel fall under?", "mill:Gear; mill:Part", ""),
+        ("What is two levels above the parent of a wheel?", "mill:Gear", ""),
+    ],
+)
+def test_the_one_parent_in_a_description_is_the_answer(query, parents, answer):
+    assert _from_search(f"mill:Wheel [class]\nparents: {parents}\nchildren: mill:Overshot", query) == answer
+
+
+@pytest.mark.parametrize(
+    ("query", "code", "answer"),
+    [
+        ("What is the reverse of turnedByWater?", 'print(describe_entity(context, "turnedByWater"))', ":turns"),
+        ("How many classes does this mill model have?", "print(context)", "4"),
+    ],
+)
+def test_an_inverse_or_the_size_of_an_ontology_is_the_only_answer(tmp_path, query, code, answer):
+    (path := tmp_path / "mill.ttl").write_text(MILL_ONTOLOGY)
+    assert allows(path, query, f"```repl\n{code}\n```")
+    with REPL(path) as repl:
+        assert _from_search(repl.execute(code).stdout, query) == answer
+
+
+def test_properties_of_one_sort_are_counted_as_instances(tmp_path):
+    (path := tmp_path / "mill.ttl").write_text(MILL_ONTOLOGY)
+    code = 'print(instances(context, "owl:ObjectProperty"))'
+    assert allows(path, "How many object properties are there?", f"```repl\n{code}\n```")
+    assert not allows(path, "How many object properties does a wheel have?", f"```repl\n{code}\n```")
+
+
+def test_the_atoms_of_rules_do_not_make_an_ontology_a_graph_of_data(tmp_path):
+    atoms = "[] a <http://www.w3.org/2003/11/swrl#ClassAtom> .\n" * 30
+    (path := tmp_path / "mill.ttl").write_text(f"{MILL_ONTOLOGY}\n{atoms}")
+    assert allows(path, "What falls under wheel?", '```repl\nprint(subclasses(context, "Wheel"))\n```')
+
+
+@pytest.fixture
+def mill(tmp_path):
+    (path := tmp_path / "mill.ttl").write_text(MILL_ONTOLOGY)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("query", "call", "answer"),
+    [
+        ("What sort of thing is turnedByWater used on?", 'describe_entity(context, "turnedByWater")', ":Wheel"),
+        ("What does turnedByWater point at?", 'describe_entity(context, "turnedByWater")', ":Gear"),
+        ("How many fields are there for a wheel?", 'related(context, "Wheel", "rdfs:domain", inverse=True)', "1"),
+        ("How many tags are listed?", 'instances(context, "Tag")', "1"),
+        (
+            "How many properties sit under turnedByWater?",
+            'related(context, "turnedByWater", "rdfs:subPropertyOf", inverse=True)',
+            "1",
+        ),
+        (
+            "The storm that drives it is a special case of what?",
+            'describe_entity(context, ":turnedByFlood")',
+            ":turnedByWater",
+        ),
+    ],
+)
+def test_a_fact_of_a_term_has_one_call_and_one_answer(mill, query, call, answer):
+    assert allows(mill, query, f"```repl\nprint({call})\n```")
+    assert not allows(mill, query, '```repl\nprint(describe_entity(context, "Gear"))\n```')
+    with REPL(mill) as repl:
+        assert _from_search(repl.execute(f"print({call})").stdout, query) == answer
+
+
+@pytest.mark.parametrize(
+    ("query", "fact"),
+    [
+        ("What must the owner of a mill be, and what class does it have to belong to?", "range"),
+        ("Which class has the most subclasses?", ""),
+        ('What is the definition of "parent company"?', ""),
+        ("How many instances of Wheel are there?", "instances"),
+        ("What licence is this under?", ""),
+        ("Which type of gate shuts when the water drops under a mark?", ""),
+        ("How many subclasses does the class for things that turn have?", "children"),
+    ],
+)
+def test_a_word_for_a_fact_in_another_sense_asks_for_none(query, fact):
+    assert fact_asked(query) == fact
+
+
+def test_a_term_is_chosen_from_the_matches(mill):
+    query, code = (
+        "Which property says what is turned?",
+        'print(search_by_label(context, "what is turned", limit=3, kind="property"))',
+    )
+    assert asks_for_a_term(query) and allows(mill, query, f"```repl\n{code}\n```")
+    run = RLM(scripted(cell(code), "FINAL(:turnedByWater)"), limits=Limits(max_iters=2)).run(query, mill)
+    del run.iterations[1:]
+    assert [allows(mill, query, f"FINAL({name})", run) for name in (":turnedByWater", ":spunBy")] == [True, False]
+
+
+def test_an_rdflib_graph_is_not_printed_for_its_size(mill):
+    assert "context" not in ontology_moves(load_material(rdflib.Graph().parse(mill)), "How many classes are there?")
+
+
+def test_the_members_of_a_code_list_are_terms_unless_they_link_to_things(mill):
+    codes = "".join(f'\n:grade{number} a :Tag ; rdfs:comment "A grade of flour." .' for number in range(30))
+    mill.write_text(MILL_ONTOLOGY + codes)
+    assert not load_ontology(mill).is_mostly_instances
+    mill.write_text(MILL_ONTOLOGY + codes.replace(" ; ", " ; :turns :wheelTag ; "))
+    assert load_ontology(mill).is_mostly_instances
+
+
+def test_of_two_terms_with_one_label_the_one_that_is_spelt_so_is_meant(mill):
+    mill.write_text(f'{MILL_ONTOLOGY} :wheel a owl:ObjectProperty ; rdfs:label "Wheel" .')
+    assert describe_entity(load_ontology(mill), "Wheel").kind == "class"
