@@ -4095,6 +4095,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                             'rlm_lit/strategy/valid_answers.py'),
                                                 'rlm_lit.strategy.valid_answers._rounded': ( 'api/strategy/valid_answers.html#_rounded',
                                                                                              'rlm_lit/strategy/valid_answers.py'),
+                                                'rlm_lit.strategy.valid_answers._spellings': ( 'api/strategy/valid_answers.html#_spellings',
+                                                                                               'rlm_lit/strategy/valid_answers.py'),
                                                 'rlm_lit.strategy.valid_answers.valid_answers': ( 'api/strategy/valid_answers.html#valid_answers',
                                                                                                   'rlm_lit/strategy/valid_answers.py')},
             'rlm_lit.utils.cache': { 'rlm_lit.utils.cache.FileCache': ('api/utils/cache.html#filecache', 'rlm_lit/utils/cache.py'),

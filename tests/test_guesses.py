@@ -80,3 +80,15 @@ def test_a_search_offers_an_answer_only_if_the_finder_is_sure(monkeypatch, query
 def test_a_term_that_only_comes_near_may_be_the_answer_but_does_not_give_a_parent(query, guessed):
     printed = "1 match:\nmill:Gear [class]\nNo term has that name. These are near in words or meaning."
     assert is_guess(query, Links(), ['print(search_by_label(context, "cog"))'], printed) is guessed
+
+
+@pytest.mark.parametrize(
+    ("query", "printed", "guessed"),
+    [
+        ("Which gate jams the most?", "3 matches:\nline 2: north gate jammed", True),
+        ("Which gate jammed?", "3 matches:\nline 2: north gate jammed", False),
+        ("When did the gate jam?", "0 matches\nTry one shorter word, or another spelling.\n", True),
+    ],
+)
+def test_a_search_bears_out_no_ranking_and_nothing_that_it_did_not_find(query, printed, guessed):
+    assert is_guess(query, Links(), ['print(search("jammed"))'], printed) is guessed

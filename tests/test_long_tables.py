@@ -74,3 +74,24 @@ def test_people_are_summed_however_the_heading_joins_its_words(heading):
     table = pd.DataFrame({"Town": ["Northby", "Ashby", "Wend"], heading: [900, 40, 77], "Area": [3, 9, 4]})
     arguments = f'having=["Ashby"], total="{heading}"'
     assert_call_is_allowed_and_prints(table, "How many residents does Ashby have?", arguments, ": 40")
+
+
+GRADED = pd.DataFrame(
+    {
+        "Grain": ["winter_rye", "oats", "barley"] * 80,
+        "Grade": ["A", "A+", "A-", "B"] * 60,
+        "Origin": ["United Kingdom", "Canada"] * 120,
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("query", "value"),
+    [
+        ("How many were marked A+?", "A+"),
+        ("How many rye loads are there?", "winter_rye"),
+        ("How many came from the UK?", "United Kingdom"),
+    ],
+)
+def test_a_value_is_linked_with_its_sign_by_its_last_word_or_by_its_initials(query, value):
+    assert [text for _, text in links_of(load_material(GRADED), query).values] == [value]

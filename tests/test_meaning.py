@@ -110,3 +110,10 @@ def test_a_question_is_offered_the_answer_that_follows_its_best_passage(model):
     with REPL(tale) as repl:
         printed = repl.execute('print(search("What was the miller\'s horse called?"))').stdout
     assert "named it Bramble" in printed.splitlines()[2] and printed.strip().endswith("Likeliest answer: Bramble")
+
+
+@pytest.mark.embedded
+def test_the_kind_that_is_asked_for_links_a_column_and_none_of_its_values(model):
+    table = pd.DataFrame({"Species": ["coyote", "bobcat", "gray_fox"] * 5, "Mass": range(15)})
+    links = links_of(load_material(table), "Which animal has the highest mass?")
+    assert "Species" in links.fields and not links.values

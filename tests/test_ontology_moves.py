@@ -139,7 +139,8 @@ def test_a_term_is_chosen_from_the_matches(mill):
     assert asks_for_a_term(query) and allows(mill, query, f"```repl\n{code}\n```")
     run = RLM(scripted(cell(code), "FINAL(:turnedByWater)"), limits=Limits(max_iters=2)).run(query, mill)
     del run.iterations[1:]
-    assert [allows(mill, query, f"FINAL({name})", run) for name in (":turnedByWater", ":spunBy")] == [True, False]
+    names = [":turnedByWater", "turnedByWater", ":spunBy"]
+    assert [allows(mill, query, f"FINAL({name})", run) for name in names] == [True, True, False]
 
 
 def test_an_rdflib_graph_is_not_printed_for_its_size(mill):

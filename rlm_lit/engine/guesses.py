@@ -48,6 +48,9 @@ def is_guess(query: str, links: Links, cells: Sequence[str], printed: str) -> bo
         return False
     if all(cell.strip() == f"print(search({quoted(' '.join(query.split()))}))" for cell in cells):
         return printed.startswith("0 matches") and LIKELIEST not in printed and WORDS_ONLY not in printed
+    if all(cell.startswith("print(search(") for cell in cells):  # a search neither ranks nor finds what is not there
+        is_ranked = re.search(r"(?i)^which .*\bthe (most|fewest)\b", query) and not printed.startswith("0 matches")
+        return bool(is_ranked or re.fullmatch(r"0 matches\n.*\s*", printed))
     if all(cell.startswith("print(search_by_label(") for cell in cells):
         if ONLY_NEAR in printed and (fact_asked(query) or asked_for(query, "ranking")) and not asks_for_a_term(query):
             return True

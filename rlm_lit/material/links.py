@@ -100,7 +100,10 @@ def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
     rest = reduce(lambda text, one: without_words(text, one.words, one.text), spent, query)
     rest = re.sub(r"_-\w+ed\b", "_", rest)  # all of "oak-framed" is spent
     unused = {name: [*own] for name, own in categories.items() if name not in dict(values)}
-    values += dict.fromkeys(values_meant(rest, unused, columns))
+    # "Which grain" is near one of the grains, and asks for their column.
+    kind = "".join(re.findall(r"(?i)^which (\w+)", rest))
+    meant += [name for name, _ in values_meant(kind, unused, columns)]
+    values += dict.fromkeys(values_meant(rest.replace(kind, "", 1), unused, columns))
     of_no_column = r"(?i)\b(total )?(number|amount) of( times)?|\b(many|most|fewest) times|(?<=hour )of the day"
     of_no_column += r"|\ba year\b"
     fields = fields_named(re.sub(of_no_column, "", rest + form), [*columns])

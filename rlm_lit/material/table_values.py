@@ -62,6 +62,9 @@ def _literals(table: Any, query: str) -> Iterator[Value]:
     for name in re.findall(r"(?<=\w )(?:[A-Z]\w+(?: [A-Z]\w+)+|[A-Z][a-z]+[A-Z]\w+)", query)[:4]:
         if (value := _value(table, query, name, name.replace(" ", ""))).columns:
             yield value
+    for grade in re.findall(r"\b[A-Z]{1,3}[+-](?![\w+-])", query)[:4]:  # A+ has the words of A
+        if names := [name for name, column in table.items() if column.eq(grade).any()]:
+            yield Value(grade, grade, (*names,))
     for token in re.findall(r"(?<!\S)/\S*|\S*\w[./:@_]\w\S*", query)[:4]:
         token = re.sub(r"['’]s$", "", token.strip("\"'“”‘’`()?!,;:").rstrip("."))
         is_address = re.fullmatch(r"/.*|.+@.+|\d+(\.\d+){3}", token)
@@ -121,7 +124,8 @@ def _is_telling(part: Mention, table: Any, query: str) -> bool:
         is_stray = rows <= max(1, len(table) / 200)
     else:  # as a common noun, it must be a kind that many rows share
         is_place, is_stray = None, _is_ordinary(part, query) and rows < 2 * len(part.names)
-    return bool(is_place) or (not is_stray and any(not text.islower() for text in found))
+    is_kind = all(re.fullmatch(r"[a-z]+_[a-z]+", name) and name.endswith(found[0]) for name in part.names)  # winter_rye
+    return bool(is_place) or (not is_stray and (is_kind or any(not text.islower() for text in found)))
 
 
 def _in_path(part: Mention) -> bool:
@@ -209,15 +213,17 @@ def _other_spellings(table: Any, query: str) -> Iterator[Value]:
 
 # %% ../../nbs/api/material/table_values.ipynb #d19fc8f8
 def _countries(table: Any, query: str) -> Iterator[Value]:
-    "The place that a word such as 'Italian' stands for."
+    "The place that a word such as 'Italian' or 'UK' stands for."
     words = re.findall(r"(?<=[a-z] )[A-Z][a-z]{2,}(?:an|ish|ese|ch|ss|i)s?\b(?! [A-Z])", query)
+    words += re.findall(r"(?<=the )U[A-Z]{1,2}\b(?! [A-Z])", query)
     counts = {name: column.value_counts() for name, column in _texts(table).items()} if words else {}
     cells = {str(cell): name for name, own in counts.items() if len(own) <= 300 for cell in own[own > 1].index}
     places = [cell for cell in cells if re.fullmatch(r"[A-Z][A-Za-z]+([ -][A-Z][a-z]+)?", cell)]
     for word in words:
         as_word = rf"\b{word.removesuffix('s')}s?\b"
         uses = sum(own[own.index.astype(str).str.contains(as_word)].sum() for own in counts.values())
-        for place in (places[at] for at in meaning.nearest(word, places, least=0.68, most=1) or ()):
+        spelt_out = [at for at, place in enumerate(places) if re.sub("[^A-Z]", "", place) == word[:2] != place]
+        for place in (places[at] for at in spelt_out or meaning.nearest(word, places, least=0.68, most=1) or ()):
             if counts[cells[place]][place] > 2 * uses:  # a few cells may hold the word by chance
                 yield Value(word, place, (cells[place],))
 

@@ -95,6 +95,12 @@ A_NUMBER = '"FINAL(" [0-9] .*'
 A_NAME = '"FINAL(" ([^,\\n] | "," [0-9])+'
 
 
+def _spellings(name: str) -> list[str]:
+    "A term as it was printed, and its identifier. A model whose first letters are refused picks another term."
+    identifier = re.sub(r".* \((\S+)\)$", r"\1", name)
+    return [name, identifier, re.split("[:#/]", identifier)[-1]]
+
+
 def valid_answers(question: Question, run: Run) -> str:
     "A rule for the replies that end the run."
     # An answer that came back for a part that its call left out is still held to that call's output.
@@ -107,7 +113,7 @@ def valid_answers(question: Question, run: Run) -> str:
         return A_NUMBER
     matches = re.findall(r"(?m)^(.+?) \[(?:\w+ )?(?:class|property|individual|concept)\]", output)
     if matches and re.match(r"\d+ match", output) and asks_for_a_term(query) and not question.finishing:
-        return f'"FINAL(" {any_of(map(exactly, matches))} ")"'
+        return f'"FINAL(" {any_of(exactly(name) for match in matches for name in _spellings(match))} ")"'
     if options := options_in(query) * (not question.finishing):
         return any_of(exactly(f"FINAL({option})") for option in options)
     if asks_for("yes or no", query) and not asks_for("choice", query):

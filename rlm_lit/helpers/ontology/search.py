@@ -174,7 +174,9 @@ def _by_meaning(ont: Ontology, text: str, kind: str) -> list[Entity] | None:
     fuller = [f"{fold(term.label)}: {term.definition[:300]}" for term in terms]
     gains = meaning.scores_of(text, fuller) or [0] * len(terms)
     scores = [3 * (near[term] + gain) for term, gain in zip(terms, gains, strict=True)]
-    return [terms[at] for at in meaning.reranked(text, fuller, scores)][:16]
+    if any(term.definition for term in terms):  # the reranker misjudges bare names
+        return [terms[at] for at in meaning.reranked(text, fuller, scores)][:16]
+    return sorted(terms, key=lambda term: -scores[terms.index(term)])[:16]
 
 
 def _best(ont: Ontology, text: str, limit: int, kind: str = "") -> tuple[list[Entity], Mapping[str, Score]]:
