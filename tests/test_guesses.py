@@ -8,10 +8,12 @@ from test_valid_moves import call
 
 from rlm_lit import RLM
 from rlm_lit.engine.guesses import is_guess
+from rlm_lit.engine.run_state import RunState
 from rlm_lit.helpers import meaning
 from rlm_lit.helpers.text import search
 from rlm_lit.material.links import Links
 from rlm_lit.models import scripted
+from rlm_lit.records import REPLResult
 
 ORDERS = pd.DataFrame(
     {"Town": ["Northby", "Ashby", "Eastwick", "Low Mill"], "ok": ["yes", "no", "no", "no"], "Sacks": [8, 8, 8, 2]}
@@ -92,3 +94,16 @@ def test_a_term_that_only_comes_near_may_be_the_answer_but_does_not_give_a_paren
 )
 def test_a_search_bears_out_no_ranking_and_nothing_that_it_did_not_find(query, printed, guessed):
     assert is_guess(query, Links(), ['print(search("jammed"))'], printed) is guessed
+
+
+@pytest.mark.parametrize(
+    ("filler", "supported"), [("The mill stood idle. ", False), ("Sack 1204 left at 0915. ", True)]
+)
+def test_no_likeliest_answer_is_a_doubt_only_where_the_finder_reads_the_text(monkeypatch, filler, supported):
+    monkeypatch.setattr(
+        RunState, "execute", lambda *_: (REPLResult("0 matches\nline 1: Reed mended it", "", {}, 0.0), None)
+    )
+    query = "Who mended the wheel?"
+    assert (
+        RLM(scripted(cell(f'print(search("{query}"))'), "FINAL(Reed)")).run(query, filler * 50).supported is supported
+    )

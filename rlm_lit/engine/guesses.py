@@ -42,12 +42,12 @@ def _is_unlikely(call: str, query: str, printed: str) -> bool:
     return bool(is_tied or (not ranked and re.match(r".* different values.*\n.*\| rows: 1\n", printed)))
 
 
-def is_guess(query: str, links: Links, cells: Sequence[str], printed: str) -> bool:
+def is_guess(query: str, links: Links, cells: Sequence[str], printed: str, is_prose: bool = True) -> bool:
     "Does an answer from the last of `cells`, which `printed` this, rest on a guess?"
     if not (cells and is_english(query)):
         return False
     if all(cell.strip() == f"print(search({quoted(' '.join(query.split()))}))" for cell in cells):
-        return printed.startswith("0 matches") and LIKELIEST not in printed and WORDS_ONLY not in printed
+        return is_prose and printed.startswith("0 matches") and LIKELIEST not in printed and WORDS_ONLY not in printed
     if all(cell.startswith("print(search(") for cell in cells):  # a search neither ranks nor finds what is not there
         is_ranked = re.search(r"(?i)^which .*\bthe (most|fewest)\b", query) and not printed.startswith("0 matches")
         return bool(is_ranked or re.fullmatch(r"0 matches\n.*\s*", printed))

@@ -16,9 +16,11 @@ from .omissions import bare_calls, omission
 from .run_state import RunState
 from .support import is_supported
 from ..errors import LimitError, RLMError
+from ..helpers.passages import suits_answer_finder
 from ..material import Material
 from ..material.links import is_log, links_of, table_of
 from ..protocol import TextFinal, is_written_answer, parse_reply, statements
+from ..readers.plain_text import pieces_of
 from ..records import CodeBlock, REPLResult, RLMIteration
 from ..repl.kernel import Final
 from ..strategy import Answer
@@ -135,7 +137,8 @@ def _doubts(state: RunState) -> tuple[str, bool]:
     links, cells = links_of(context, query), [block.code for block in blocks]
     printed = [block.result.stdout for block in blocks]
     omitted = omission(query, links, calls, "\n".join(printed)) if (calls := bare_calls(cells)) else ""
-    return omitted, not omitted and is_guess(query, links, cells, printed[-1])
+    is_prose = context.kind != "text" or suits_answer_finder(next(pieces_of(context.value), ""), context.length or 0)
+    return omitted, not omitted and is_guess(query, links, cells, printed[-1], is_prose)
 
 
 def _checked(state: RunState, final: Final, is_typed: bool) -> Answer:
