@@ -2789,6 +2789,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                  'rlm_lit/material/links.py'),
                                         'rlm_lit.material.links._term_links': ( 'api/material/links.html#_term_links',
                                                                                 'rlm_lit/material/links.py'),
+                                        'rlm_lit.material.links._with_rows': ( 'api/material/links.html#_with_rows',
+                                                                               'rlm_lit/material/links.py'),
                                         'rlm_lit.material.links.graph_of_instances': ( 'api/material/links.html#graph_of_instances',
                                                                                        'rlm_lit/material/links.py'),
                                         'rlm_lit.material.links.has_records': ( 'api/material/links.html#has_records',

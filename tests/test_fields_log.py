@@ -43,3 +43,8 @@ FETCHES = "#fields\tid.orig_h\trequest_len\tservice\tstatus\n" + "".join(
 )
 def test_a_question_in_plain_words_gets_the_right_call(query, arguments, printed):
     assert_call_is_allowed_and_prints(FETCHES, query, arguments, printed)
+
+
+def test_a_field_that_is_called_requests_is_still_summed():
+    log = "#Fields: site requests\nrye 4\noats 9\nrye 2\n"
+    assert_call_is_allowed_and_prints(log, "How many requests were there in total?", 'total="requests"', "15")

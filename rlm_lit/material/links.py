@@ -113,6 +113,13 @@ def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
     return Links(link_lines(Columns=", ".join(samples), Values=placed), fields, values, whole, rest)
 
 
+def _with_rows(query: str, table: Any) -> str:
+    "In a log, 'requests' are its rows, unless a heading has that very word."
+    in_headings = {word.lower() for name in table.columns for word in words_of(str(name))}
+    words = [word for word in ("requests", "connections") if word not in in_headings]
+    return re.sub(rf"(?i)\b({'|'.join([*words, '(?<=single )(request|connection)'])})\b", "rows", query)
+
+
 def _event_links(table: Any, query: str) -> Links:
     "The links to the columns of an event log, and the phrases of its messages for the words that are left."
     if "IP address" in table.columns:
@@ -255,8 +262,7 @@ def links_of(material: Material, query: str) -> Links:
         summary = field_summary("".join(pieces_of(material.value)))
         return Links(["Its fields, with the number of lines that have each value:", *summary] * bool(summary))
     if (table := table_of(material)) is not None:
-        if material.kind == "text":  # these are words for a log's rows, though a heading may begin with one
-            query = re.sub(r"(?i)\b(requests|connections|(?<=single )(request|connection))\b", "rows", query)
+        query = _with_rows(query, table) if material.kind == "text" else query
         query = respelt(table, re.sub(r"(?i)\b(not)-", r"\1 ", query))
         if material.kind == "text" and EVENT in table.columns:
             return _event_links(table, query)
