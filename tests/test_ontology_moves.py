@@ -22,6 +22,12 @@ MILL_ONTOLOGY = """@prefix : <http://example.org/mill#> . @prefix owl: <http://w
 :turnedByFlood rdfs:subPropertyOf :turnedByWater ; rdfs:comment "Joins it to the storm that drives it." ."""
 
 
+@pytest.fixture
+def mill(tmp_path):
+    (path := tmp_path / "mill.ttl").write_text(MILL_ONTOLOGY)
+    return path
+
+
 @pytest.mark.parametrize(
     ("query", "helper", "name", "printed"),
     [
@@ -35,12 +41,11 @@ MILL_ONTOLOGY = """@prefix : <http://example.org/mill#> . @prefix owl: <http://w
         ("What's the opposite of turnedByWater?", "describe_entity", "turnedByWater", "turns"),
     ],
 )
-def test_an_ontology_is_asked_about_itself_a_parent_or_a_kind(tmp_path, query, helper, name, printed):
-    (path := tmp_path / "mill.ttl").write_text(MILL_ONTOLOGY)
+def test_an_ontology_is_asked_about_itself_a_parent_or_a_kind(mill, query, helper, name, printed):
     code = f'print({helper}(context, "{name}"))'
-    assert allows(path, query, f"```repl\n{code}\n```")
-    assert not allows(path, query, '```repl\nprint(search_by_label(context, "wheel"))\n```')
-    with REPL(path) as repl:
+    assert allows(mill, query, f"```repl\n{code}\n```")
+    assert not allows(mill, query, '```repl\nprint(search_by_label(context, "wheel"))\n```')
+    with REPL(mill) as repl:
         assert printed in repl.execute(code).stdout
 
 
@@ -63,30 +68,22 @@ def test_the_one_parent_in_a_description_is_the_answer(query, parents, answer):
         ("How many classes does this mill model have?", "print(context)", "4"),
     ],
 )
-def test_an_inverse_or_the_size_of_an_ontology_is_the_only_answer(tmp_path, query, code, answer):
-    (path := tmp_path / "mill.ttl").write_text(MILL_ONTOLOGY)
-    assert allows(path, query, f"```repl\n{code}\n```")
-    with REPL(path) as repl:
+def test_an_inverse_or_the_size_of_an_ontology_is_the_only_answer(mill, query, code, answer):
+    assert allows(mill, query, f"```repl\n{code}\n```")
+    with REPL(mill) as repl:
         assert _from_search(repl.execute(code).stdout, query) == answer
 
 
-def test_properties_of_one_sort_are_counted_as_instances(tmp_path):
-    (path := tmp_path / "mill.ttl").write_text(MILL_ONTOLOGY)
+def test_properties_of_one_sort_are_counted_as_instances(mill):
     code = 'print(instances(context, "owl:ObjectProperty"))'
-    assert allows(path, "How many object properties are there?", f"```repl\n{code}\n```")
-    assert not allows(path, "How many object properties does a wheel have?", f"```repl\n{code}\n```")
+    assert allows(mill, "How many object properties are there?", f"```repl\n{code}\n```")
+    assert not allows(mill, "How many object properties does a wheel have?", f"```repl\n{code}\n```")
 
 
-def test_the_atoms_of_rules_do_not_make_an_ontology_a_graph_of_data(tmp_path):
+def test_the_atoms_of_rules_do_not_make_an_ontology_a_graph_of_data(mill):
     atoms = "[] a <http://www.w3.org/2003/11/swrl#ClassAtom> .\n" * 30
-    (path := tmp_path / "mill.ttl").write_text(f"{MILL_ONTOLOGY}\n{atoms}")
-    assert allows(path, "What falls under wheel?", '```repl\nprint(subclasses(context, "Wheel"))\n```')
-
-
-@pytest.fixture
-def mill(tmp_path):
-    (path := tmp_path / "mill.ttl").write_text(MILL_ONTOLOGY)
-    return path
+    mill.write_text(f"{MILL_ONTOLOGY}\n{atoms}")
+    assert allows(mill, "What falls under wheel?", '```repl\nprint(subclasses(context, "Wheel"))\n```')
 
 
 @pytest.mark.parametrize(

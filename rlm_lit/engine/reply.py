@@ -136,9 +136,10 @@ def _doubts(state: RunState) -> tuple[str, bool]:
         return "", False
     links, cells = links_of(context, query), [block.code for block in blocks]
     printed = [block.result.stdout for block in blocks]
-    omitted = omission(query, links, calls, "\n".join(printed)) if (calls := bare_calls(cells)) else ""
+    if (calls := bare_calls(cells)) and (omitted := omission(query, links, calls, "\n".join(printed))):
+        return omitted, False
     is_prose = context.kind != "text" or suits_answer_finder(next(pieces_of(context.value), ""), context.length or 0)
-    return omitted, not omitted and is_guess(query, links, cells, printed[-1], is_prose)
+    return "", is_guess(query, links, cells, printed[-1], is_prose)
 
 
 def _checked(state: RunState, final: Final, is_typed: bool) -> Answer:

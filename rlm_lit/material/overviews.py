@@ -104,13 +104,14 @@ def tables_shape(tables: Mapping[Any, Any], room: int) -> str:
 # %% ../../nbs/api/material/overviews.ipynb #57819c14
 def log_shape(table: Any, head: str, room: int) -> str:
     "The overview of a log that starts with `head`, from its table."
-    if is_json_log(lines := first_lines(head)) or is_fields_log(lines):
-        return f"a str: a log{' in JSON' * is_json_log(lines)}. find_rows reads it as {table_shape(table, room - 50)}"
+    lines = first_lines(head)
+    if (is_json := is_json_log(lines)) or is_fields_log(lines):
+        return f"a str: a log{' in JSON' * is_json}. find_rows reads it as {table_shape(table, room - 50)}"
     few = ("Method", "Status", "Level")
     columns = (f"{name!r}: {_examples(column, 12 if name in few else 1)}" for name, column in table.items())
     kind, entry = ("a program's", "event") if EVENT in table.columns else ("a web server's", "request")
     phrase = f"a str: {kind} log of {counted(len(table), entry)}. find_rows reads it as a table:\n"
-    shape, start = phrase + "\n".join(columns), f"\nIt starts:\n{shorten(first_lines(head)[0], 400)}"
+    shape, start = phrase + "\n".join(columns), f"\nIt starts:\n{shorten(lines[0], 400)}"
     return shape + start * (len(shape + start) <= room)
 
 # %% ../../nbs/api/material/overviews.ipynb #0144c722

@@ -80,8 +80,8 @@ def ontology_moves(material: Material, query: str) -> dict[str, str]:
     if things:  # the overview has the count, but an rdflib graph does not print one
         return {"context": exactly("print(context)")} if ont is material.value else {}
     if asks_for_a_term(query):
-        kind = f', kind="{_kind_asked(query)}"' * bool(_kind_asked(query))
-        return calls_of(["search_by_label"], exactly(f"{quoted(words_for_the_term(query))}, limit=3{kind}"))
+        of_kind = f', kind="{kind}"' if (kind := _kind_asked(query)) else ""
+        return calls_of(["search_by_label"], exactly(f"{quoted(words_for_the_term(query))}, limit=3{of_kind}"))
     classes = [label for kind, label in links.values if "property" not in kind]
     if fact_asked(query) and (moves := _fact_moves(ont, links, query)):
         return moves

@@ -176,7 +176,7 @@ def _by_meaning(ont: Ontology, text: str, kind: str) -> list[Entity] | None:
     scores = [3 * (near[term] + gain) for term, gain in zip(terms, gains, strict=True)]
     if any(term.definition for term in terms):  # the reranker misjudges bare names
         return [terms[at] for at in meaning.reranked(text, fuller, scores)][:16]
-    return sorted(terms, key=lambda term: -scores[terms.index(term)])[:16]
+    return [terms[at] for at in sorted(range(len(terms)), key=lambda at: -scores[at])][:16]
 
 
 def _best(ont: Ontology, text: str, limit: int, kind: str = "") -> tuple[list[Entity], Mapping[str, Score]]:
