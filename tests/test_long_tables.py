@@ -1,5 +1,6 @@
 """Questions on long tables, whose titles hold every small word and whose headings and cells are shortened."""
 
+import pandas
 import pandas as pd
 import pytest
 from test_valid_moves import assert_call_is_allowed_and_prints
@@ -95,3 +96,9 @@ GRADED = pd.DataFrame(
 )
 def test_a_value_is_linked_with_its_sign_by_its_last_word_or_by_its_initials(query, value):
     assert [text for _, text in links_of(load_material(GRADED), query).values] == [value]
+
+
+@pytest.mark.parametrize(("word", "values"), [("US", ["United States"]), ("USA", ["United States"]), ("USD", [])])
+def test_a_currency_is_not_a_country(word, values):
+    table = pandas.DataFrame({"origin": ["United States", "France"] * 3, "price": range(6)})
+    assert [text for _, text in links_of(load_material(table), f"What is the {word} price?").values] == values

@@ -9,7 +9,7 @@ from rlm_lit import REPL, RLM, Limits
 from rlm_lit.helpers.ontology import describe_entity, load_ontology
 from rlm_lit.material import load_material
 from rlm_lit.models import scripted
-from rlm_lit.strategy.ontology_moves import ontology_moves
+from rlm_lit.strategy.ontology_moves import _kind_asked, ontology_moves
 from rlm_lit.strategy.term_cues import asks_for_a_term, fact_asked
 from rlm_lit.strategy.valid_answers import _from_search
 
@@ -55,6 +55,7 @@ def test_an_ontology_is_asked_about_itself_a_parent_or_a_kind(mill, query, helpe
         ("What does a wheel fall under?", "Turning Gear (mill:0007)", "Turning Gear (mill:0007)"),
         ("What does a wheel fall under?", "mill:Gear; mill:Part", ""),
         ("What is two levels above the parent of a wheel?", "mill:Gear", ""),
+        ("Explain why the parent of Wheel suits it", "mill:Gear", ""),
     ],
 )
 def test_the_one_parent_in_a_description_is_the_answer(query, parents, answer):
@@ -124,8 +125,12 @@ def test_a_fact_of_a_term_has_one_call_and_one_answer(mill, query, call, answer)
         ("How many subclasses does the class for things that turn have?", "children"),
     ],
 )
-def test_a_word_for_a_fact_in_another_sense_asks_for_none(query, fact):
+def test_a_word_asks_for_a_fact_only_in_its_sense_for_ontologies(query, fact):
     assert fact_asked(query) == fact
+
+
+def test_only_a_class_has_instances():
+    assert _kind_asked("How many instances of things that turn are there?") == "class"
 
 
 def test_a_term_is_chosen_from_the_matches(mill):

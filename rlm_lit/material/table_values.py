@@ -222,7 +222,8 @@ def _countries(table: Any, query: str) -> Iterator[Value]:
     for word in words:
         as_word = rf"\b{word.removesuffix('s')}s?\b"
         uses = sum(own[own.index.astype(str).str.contains(as_word)].sum() for own in counts.values())
-        spelt_out = [at for at, place in enumerate(places) if re.sub("[^A-Z]", "", place) == word[:2] != place]
+        initials = word.replace("USA", "US")
+        spelt_out = [at for at, place in enumerate(places) if re.sub("[^A-Z]", "", place) == initials != place]
         for place in (places[at] for at in spelt_out or meaning.nearest(word, places, least=0.68, most=1) or ()):
             if counts[cells[place]][place] > 2 * uses:  # a few cells may hold the word by chance
                 yield Value(word, place, (cells[place],))

@@ -23,7 +23,7 @@ from .term_cues import asks_for_a_term, fact_asked, size_asked, words_for_the_te
 def _kind_asked(query: str) -> str:
     "'class' or 'property', if the term that `query` is about must be one."
     if (fact := fact_asked(query)) not in ("", "parents", "children"):
-        return "class" if fact == "properties" else "property"
+        return "class" if fact in ("properties", "instances") else "property"
     said = re.match(r"(?i)(?:(?:\S+ ){1,3}|.*\? \w+ the )(?:(property|field)|class)\b", query)
     return ("property" if said[1] else "class") if said else ""
 

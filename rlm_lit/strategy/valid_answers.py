@@ -78,7 +78,7 @@ def _from_search(output: str, query: str) -> str:
     fact = fact_asked(query)
     stated = re.search(rf"(?m)^{'owl:inverseOf' if fact == 'inverse' else fact}: ([^;\n]+)$", output)
     if fact in ("parents", "inverse", "domain", "range") and stated:
-        return "" if re.search(_FOR_MORE, query) or asked_for(query, "yes or no", "count") else stated[1]
+        return "" if re.search(_FOR_MORE, query) or asked_for(query, "yes or no", "count", "several") else stated[1]
     listed = re.match(r"([\d,]+) (subclass|instance|term)", output)
     if listed and fact and re.match(r"(?i)how many(?!.*\b(all|total|indirect\w*|any|altogether)\b)", query):
         return listed[1].replace(",", "")
