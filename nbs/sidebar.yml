@@ -191,6 +191,7 @@ website:
         - api/helpers/dates.ipynb
         - api/helpers/embeddings.ipynb
         - api/helpers/hits.ipynb
+        - api/helpers/likeliest.ipynb
         - api/helpers/meaning.ipynb
         - api/helpers/mentions.ipynb
         - api/helpers/numbers.ipynb
@@ -268,11 +269,13 @@ website:
         contents:
         - api/readers/access_log.ipynb
         - api/readers/columns.ipynb
+        - api/readers/console_log.ipynb
         - api/readers/event_log.ipynb
         - api/readers/fields_log.ipynb
         - api/readers/folder.ipynb
         - api/readers/json.ipynb
         - api/readers/json_log.ipynb
+        - api/readers/logs.ipynb
         - api/readers/markup.ipynb
         - api/readers/pdf.ipynb
         - api/readers/plain_text.ipynb

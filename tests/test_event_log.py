@@ -10,7 +10,8 @@ from rlm_lit import REPL
 from rlm_lit.helpers.tables import find_rows
 from rlm_lit.material import Material, load_material
 from rlm_lit.material.links import links_of, table_of
-from rlm_lit.readers.event_log import EVENT, MESSAGE, SOURCE, log_table
+from rlm_lit.readers.event_log import EVENT, MESSAGE, SOURCE
+from rlm_lit.readers.logs import log_table
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from test_valid_moves import assert_call_is_allowed_and_prints
 
 from rlm_lit import REPL
-from rlm_lit.readers.event_log import log_table
+from rlm_lit.readers.logs import log_table
 
 NAMES = ["ts", "host", "status_msg", "size", "code"]
 ENTRIES = [["1.5", "mill.example", "Not Found", "-", "007"], ["2.5", "mill.example", "OK", "40", "010"]]

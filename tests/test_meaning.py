@@ -117,3 +117,20 @@ def test_the_kind_that_is_asked_for_links_a_column_and_none_of_its_values(model)
     table = pd.DataFrame({"Species": ["coyote", "bobcat", "gray_fox"] * 5, "Mass": range(15)})
     links = links_of(load_material(table), "Which animal has the highest mass?")
     assert "Species" in links.fields and not links.values
+
+
+@pytest.mark.embedded
+def test_lines_of_a_log_that_differ_only_in_digits_are_offered_once(model):
+    log = "".join(f"tests/test_spokes.py::test_{number} PASSED\n" for number in range(12)) + "[INFO] The gate shut\n"
+    lines = [hit.line_text for hit in search("which tests looked at the spokes?", context=log).near]
+    assert sum("test_spokes" in line for line in lines) == 1
+
+
+@pytest.mark.embedded
+def test_an_answer_is_found_far_from_the_name_that_the_question_uses(model):
+    filler = "The rain went on for most of that week, and the lanes were deep in mud from end to end. "
+    trip = "{} woke early on the day that the long journey was to begin, and packed.\n{}"
+    trip += "At last she bought a ticket for {}, and took her seat on the train without a word.\n"
+    others = [("Mabel", "Dover"), ("Ada", "Leeds"), ("Ruth", "Bath")]
+    tale = (filler * 90).join(trip.format(name, filler * 5, town) for name, town in others)
+    assert search("Which town did Ada buy a ticket for?", context=tale).near[0].groups == ("Leeds",)

@@ -9,16 +9,16 @@ __all__ = ['suits_answer_finder', 'near_passages']
 import math
 import re
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 from . import meaning
-from .answer_spans import MOST_PASSAGES
 from .hits import Span
+from .likeliest import around_answers
 from .mentions import words_of
+from ..readers.logs import LONGEST_LOG, is_program_log
 from ..readers.plain_text import pieces_of
 
 # %% ../../nbs/api/helpers/passages.ipynb #10bd289a
@@ -68,48 +68,21 @@ def _nearest(text: str, words: list[str], reach: int = 100, most: int = 3) -> li
     return best
 
 # %% ../../nbs/api/helpers/passages.ipynb #bb960137
-def _word_shares(text: str, phrase: str, passages: list[tuple[int, int]], spread: float) -> list[float]:
-    shares, total = [0.0] * len(passages), 0.0
+def _word_shares(text: str, phrase: str, passages: list[tuple[int, int]], reaches: Sequence[int]) -> list[float]:
+    import numpy
+
+    places, shares, total = numpy.arange(len(passages)), numpy.zeros(len(passages)), 0.0
     for spans in filter(None, _word_spans(text, [*dict.fromkeys(words_of(phrase.lower()))][:12])):
         holds = [bisect_left(spans, (start,)) < bisect_left(spans, (end,)) for start, end in passages]
-        weight = math.log(1 + max(len(passages), len(spans)) / len(spans))
-        total += weight
-        for at in range(len(passages)):
-            shares[at] += weight * (holds[at] or spread * any(holds[max(at - 1, 0) : at + 2]))
-    return [share / (total or 1) for share in shares]
-
-# %% ../../nbs/api/helpers/passages.ipynb #952caa2e
-def _in_full(name: str, text: str, query: str) -> str:
-    is_for_a_part = re.search(r"(?i)\b(sur|nick|(first|last|given|family|christian) )name", query)
-    if is_for_a_part or not re.fullmatch("[A-Z][a-z]+", name):
-        return name
-    # A word at the start of a sentence has a capital whether or not it is a name.
-    pairs = re.findall(rf"[a-z,;]\s+((?:[A-Z][a-z]+\s+{name}|{name}\s+[A-Z][a-z]+)(?!\w|\s+[A-Z][a-z]))", text)
-    forms = Counter(" ".join(pair.split()) for pair in pairs)
-    return next((form for form, count in forms.items() if count > max(1, forms.total() * 2 / 3)), name)
-
-# %% ../../nbs/api/helpers/passages.ipynb #2d54c51f
-_QUESTION = r"(?i)\b(who|whom|whose|what|which|where|when|how)\b(\W+\w+){3}|\w \w.*\?$"
-
-
-def _around_answers(text: str, query: str, passages: list[tuple[int, int]], ranked: dict[int, float]) -> list[Span]:
-    middles: list[int] = []
-    for at in ranked:
-        middles += [at] * (len(middles) < MOST_PASSAGES and all(abs(at - other) > 1 for other in middles))
-    wider = [(passages[max(at - 1, 0)][0], passages[min(at + 1, len(passages) - 1)][1]) for at in middles]
-    words = [[*re.compile(r"\S+").finditer(text, start, end)] for start, end in wider]
-    texts, found = [" ".join(word[0] for word in own) for own in words], dict[tuple[int, int], tuple[float, Span]]()
-    for at, own, plain, answer in zip(middles, words, texts, meaning.answers_in(query, texts), strict=False):
-        first, last = plain.count(" ", 0, answer.start), plain.count(" ", 0, answer.end)
-        said = plain[answer.start : answer.end]
-        is_no_name = said.islower() and not text.islower() and re.search(r"(?i)\b(sur)?name\b", query)
-        score = answer.score - 10 * bool(is_no_name)
-        sure = (_in_full(said, text, query),) if score > answer.score_of_none + 1 else ()
-        span = (own[max(first - 28, 0)].start(), own[: last + 15][-1].end(), sure)
-        found.setdefault(own[first].span(), (score - answer.score_of_none / 2 + 2 * ranked[at], span))
-    return [span for _, span in sorted(found.values(), key=lambda pair: -pair[0])]
+        holding = numpy.flatnonzero(holds)
+        total += math.log(1 + max(len(passages), len(spans)) / len(spans))
+        for reach in reaches if any(holds) else ():
+            is_near = holding.searchsorted(places - reach) < holding.searchsorted(places + reach, "right")
+            shares += is_near * math.log((len(passages) + 1) / is_near.sum())
+    return [round(float(share), 3) for share in shares / len(reaches) / (total or 1)]
 
 # %% ../../nbs/api/helpers/passages.ipynb #c5da467a
+_QUESTION = r"(?i)\b(who|whom|whose|what|which|where|when|how)\b(\W+\w+){3}|\w \w.*\?$"
 _LINE, _MOST_EMBEDDED = r"\S.{0,500}", 1_500_000
 _END = r"(?<!Mr|Dr|St)(?<!Mrs)[.!?;](?=\s)|(?=\n\s*\n)|\Z"  # of a sentence
 _PASSAGE = rf"(?s)\S(?:(?!\n\s*\n).){{60,280}}(?:{_END})|\S.{{0,280}}(?=\s|\Z)"
@@ -122,7 +95,16 @@ def _is_embedded_whole(head: str, length: int) -> bool:
 def suits_answer_finder(start: str, length: int) -> bool:
     "Is a text with this `start` and `length` prose, and short enough to be searched whole?"
     head = start[:20_000]
-    return _is_embedded_whole(head, length) and sum(map(head.count, "=_(){}")) <= len(head) / 50
+    has_few_signs = sum(map(head.count, "=_(){}")) <= len(head) / 50
+    return _is_embedded_whole(head, length) and has_few_signs and not is_program_log(start)
+
+
+def _distinct_lines(text: str, phrase: str) -> list[tuple[int, int]]:
+    kinds, words = dict[str, tuple[int, int]](), _keywords(phrase)
+    for line in re.finditer(_LINE, text):  # a number that is asked about tells lines apart
+        kinds.setdefault(re.sub(r"\d+", lambda number: number[0] * (number[0] in words), line[0]), line.span())
+    by_words = sorted(kinds.values(), key=lambda span: -sum(word in text[slice(*span)].lower() for word in words))
+    return sorted(by_words[:1000])
 
 
 def near_passages(text: str, phrase: str, by_line: bool = False) -> tuple[list[Span], bool]:
@@ -132,18 +114,23 @@ def near_passages(text: str, phrase: str, by_line: bool = False) -> tuple[list[S
     if meaning.nearest(phrase, [phrase]) is None:
         return without_meaning, False
     is_whole = _is_embedded_whole(text[:20_000], len(text))
-    if is_whole:
+    if is_log := len(text) <= LONGEST_LOG and not by_line and is_program_log(text):
+        passages = _distinct_lines(text, phrase)
+    elif is_whole:
         passages = [match.span() for match in islice(re.finditer(_LINE if by_line else _PASSAGE, text), 10_000)]
     else:
         passages = [(max(start - 100, 0), end + 100) for start, end in by_words]
     texts = [" ".join(text[start:end].split()) for start, end in passages]
     if (scores := meaning.scores_of(phrase, texts)) is None:
         return without_meaning, False
-    is_prose = is_whole and not by_line
-    shares = _word_shares(text, phrase, passages, spread=0.8 * is_prose)
+    is_prose = is_whole and not (by_line or is_log)
+    shares = _word_shares(text, phrase, passages, (0, 1) if is_prose else (0,))
     near = [at for at, score in enumerate(scores) if score >= 0.3 or shares[at]]
+    if near and is_prose and suits_answer_finder(text, len(text)) and re.search(_QUESTION, phrase):
+        wide, padded = _word_shares(text, phrase, passages, (1, 3, 10, 40)), [scores[0], *scores, scores[-1]]
+        joint = [(sum(padded[at : at + 3]) + scores[at]) / 4 + 1.2 * share for at, share in enumerate(wide)]
+        if answers := around_answers(text, phrase, passages, joint):
+            return answers[:10], True
     best = meaning.reranked(phrase, [texts[at] for at in near], [scores[at] + shares[at] for at in near])
-    ranked = {near[at]: score for at, score in best.items()}
-    is_asked = is_prose and suits_answer_finder(text, len(text)) and re.search(_QUESTION, phrase)
-    answers = _around_answers(text, phrase, passages, ranked) if is_asked else []
-    return (answers or [(*passages[at], ()) for at in ranked])[: 10 if is_prose else 3], True
+    spans: list[Span] = [(*passages[near[at]], ()) for at in best]
+    return spans[: 10 if is_prose or is_log else 3], True

@@ -17,7 +17,8 @@ from .dates import with_date_parts
 from .listing import Listing, scaled
 from .numbers import as_numbers, holds_dates, sortable
 from .units import with_units
-from ..readers.event_log import log_table
+from ..readers.event_log import EVENT, MESSAGE
+from ..readers.logs import log_table
 from ..utils.strings import counted, shorten
 
 # %% ../../nbs/api/helpers/tables.ipynb #aed28917
@@ -42,13 +43,15 @@ class Rows(Listing[dict[str, Any]]):
         if self.show is not None and len(self) > scaled(2):
             return _text(item[self.show])
         cells = sorted(item.items(), key=lambda cell: cell[0] != self.show)
-        line = " | ".join(f"{_text(column)}: {_text(value)}" for column, value in cells if _text(value))
+        cells = [cell for cell in cells if cell[0] != EVENT or MESSAGE not in item or self.show == EVENT]  # it repeats
+        room = 300 if MESSAGE in item and len(self) < 3 else 100
+        line = " | ".join(f"{_text(column)}: {_text(value, room)}" for column, value in cells if _text(value))
         return shorten(line, scaled(800) // min(len(self), 3))
 
 
-def _text(value: object) -> str:
+def _text(value: object, room: int = 100) -> str:
     text = f"{value:.12g}" if isinstance(value, float) else " ".join(str(value).split())
-    return "" if text in ("nan", "None", "<NA>", "NaT") else shorten(text.removesuffix(" 00:00:00"), scaled(100))
+    return "" if text in ("nan", "None", "<NA>", "NaT") else shorten(text.removesuffix(" 00:00:00"), scaled(room))
 
 # %% ../../nbs/api/helpers/tables.ipynb #61ba6615
 def find_rows(
@@ -71,7 +74,8 @@ def find_rows(
     show: str | None = None,  # The column that you want to read
 ) -> Rows:
     "Filter, rank, count or sum the rows of a DataFrame. Numbers may have units. The result has .answer."
-    table = log_table(table) if isinstance(table, str) else table
+    is_log = isinstance(table, str)
+    table = log_table(table) if is_log else table
     if not hasattr(table, "columns"):
         raise InputError(f"find_rows takes a DataFrame first, and was given a {type(table).__name__}.")
     if not isinstance(rank, int) or rank < 1:
@@ -93,6 +97,8 @@ def find_rows(
     if others is not None and len(rows):
         own = column_named(rows, others[0]).iloc[0]
         rows = table[rows_passing(table, [(*others, own)], notes) & ~table.index.isin(rows.index)]
+    if is_log and position in ("first", "last") and show is not None:  # few entries of a log fill every column
+        rows = rows[column_named(rows, show).notna()]
     if position is not None:
         rows = _at_position(table, rows, position)
     summaries = {"Total": total, "Average": average, "Median": median}

@@ -24,7 +24,8 @@ from .core import Material
 from .log_phrases import phrases_meant
 from .names_meant import fields_named, values_meant
 from .table_values import Value, respelt, values_named
-from ..readers.event_log import EVENT, MESSAGE, are_mostly_codes, is_table_log, log_table
+from ..readers.event_log import EVENT, MESSAGE, are_mostly_codes
+from ..readers.logs import LONGEST_LOG, is_table_log, log_table
 from ..readers.plain_text import first_lines, pieces_of
 
 # %% ../../nbs/api/material/links.ipynb #7a353fcc
@@ -97,6 +98,7 @@ def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
         if one.is_sure or (one.columns[0] in categories and not {*stems_of(one.words)} <= headings)
     ]
     spent = [one for one in named if not (one.words.isdigit() or {*stems_of(one.words)} <= headings)]
+    spent.sort(key=lambda one: -len(one.words))  # a part of a longer value would break it up
     rest = reduce(lambda text, one: without_words(text, one.words, one.text), spent, query)
     rest = re.sub(r"_-\w+ed\b", "_", rest)  # all of "oak-framed" is spent
     unused = {name: [*own] for name, own in categories.items() if name not in dict(values)}
@@ -130,13 +132,16 @@ def _event_links(table: Any, query: str) -> Links:
     in_columns = rf"\b({'|'.join(map(re.escape, table.columns))})=\S+"
     messages = table[MESSAGE][rows_having(table, links.whole, [])].str.replace(in_columns, "=", regex=True)
     of_any_log = rf"(?i)\b({SUPERLATIVE}|often|common|times|lines?|entr(y|ies)|logs?|here|different|average"
-    of_any_log += r"|round\w*|decimals?|first|last|types?|kinds?|turns?|onwards?|requests?|rows|day)\b"
+    of_any_log += r"|round\w*|decimals?|first|last|types?|kinds?|turns?|onwards?|requests?|rows|day"
+    of_any_log += r"|tests?|checks?|results?" * ("Result" in table.columns) + r")\b"
     headings = {stem for name in links.fields for stem in stems_of(name)}
     words = [word for word in words_of(re.sub(of_any_log, "", links.rest)) if word.isalpha()]
     words = [word for word in words if word.lower() not in STOP_WORDS and stems_of(word)[0] not in headings]
     # A model uses whatever filter it is offered, so a loose match is offered only if nothing else is to go by.
     is_placed = links.values or re.search(rf"(?i)\b({SUPERLATIVE}|than|average|different)\b", query)
-    phrases = phrases_meant(messages, " ".join(words), least=0.6 if is_placed else 0.25) if words else []
+    phrases = phrases_meant(messages, " ".join(words), least=0.95 if is_placed else 0.5) if words else []
+    paths = re.findall(r"\w+(?:[/_]\w+)+", links.rest)  # a phrase has only words, and would lose a part of these
+    phrases = [path for path in paths if messages.str.contains(path, regex=False).any()] or phrases
     kinds = [EVENT] * bool(re.search(r"(?i)\b(which|what|common\w*|frequent) (message|event|error|warn)", query))
     lines = link_lines(Phrases=" or ".join(f"{quoted(phrase)} in {quoted(MESSAGE)}" for phrase in phrases))
     return replace(links, lines=[*links.lines, *lines], fields=[*links.fields, *kinds], phrases=phrases)
@@ -258,7 +263,7 @@ def is_log(material: Material) -> bool:
 @lru_cache(2)
 def links_of(material: Material, query: str) -> Links:
     "What `query` mentions in `material`. Of a log of up to 20 million characters, what its fields hold."
-    if is_log(material) and (material.length or 0) <= 20_000_000:
+    if is_log(material) and (material.length or 0) <= LONGEST_LOG:
         summary = field_summary("".join(pieces_of(material.value)))
         return Links(["Its fields, with the number of lines that have each value:", *summary] * bool(summary))
     if (table := table_of(material)) is not None:

@@ -24,9 +24,9 @@ from . import overviews
 from .core import Helpers, Material
 from .fingerprint import json_sha256, measure, object_sha256
 from ..readers.documents import Documents
-from ..readers.event_log import is_table_log, log_table
 from ..readers.folder import PACKED_TABLE_SUFFIXES, find_files, read_files
 from ..readers.json import JSON_SUFFIXES, read_json
+from ..readers.logs import LONGEST_LOG, is_table_log, log_table
 from ..readers.markup import MARKUP_READERS
 from ..readers.pdf import read_pdf
 from rlm_lit.readers.plain_text import (
@@ -86,8 +86,6 @@ def _read_paths(paths: list[Path], source: str) -> object:
 # %% ../../nbs/api/material/load.ipynb #f545db7c
 _FOR_TABLES, _FOR_LINES = (find_rows, as_numbers, estimate_count), (search, tally, classify, chunks, estimate_count)
 
-_LONGEST_LOG = 20_000_000  # characters, of one that is read as a table
-
 
 def _text_material(text: str | TextFile, room: int) -> Material:
     length, lines, sha256 = measure(text)
@@ -103,7 +101,7 @@ def _text_material(text: str | TextFile, room: int) -> Material:
         text = replace(text, length=length)
     head = next(pieces_of(text), "")
     first = first_lines(head)
-    if length <= _LONGEST_LOG and is_table_log(head):
+    if length <= LONGEST_LOG and is_table_log(head):
         shape = overviews.log_shape(log_table("".join(pieces_of(text))), head, room)
         return Material(text, "text", length, sha256, None, shape, (find_rows, *_FOR_LINES), (classify, estimate_count))
     advanced = (estimate_count,) if are_records(first) else (tally, classify, estimate_count)

@@ -41,8 +41,8 @@ def _coverage(phrases: Sequence[str], query: str) -> list[float]:
     return [sum(column) / len(rows) for column in zip(*rows, strict=True)]
 
 
-def phrases_meant(messages: Iterable[str], query: str, least: float = 0.2) -> list[str]:
-    "Up to four phrases of `messages` that share a word with `query` or have a similarity of `least`, best first."
+def phrases_meant(messages: Iterable[str], query: str, least: float = 0.5) -> list[str]:
+    "Up to four phrases of `messages` that suit `query` about as well as the best, and score `least` or more."
     phrases, asked = _phrases(messages), {*stems_of(query)} - STOP_WORDS
     stems = {phrase: {*stems_of(phrase)} for phrase in phrases}
     texts = sorted(phrases, key=lambda phrase: (not stems[phrase] & asked, -len(phrases[phrase])))[:2000]
@@ -50,7 +50,7 @@ def phrases_meant(messages: Iterable[str], query: str, least: float = 0.2) -> li
     scores = {
         text: score + covered - 0.04 * len(stems[text] - asked)
         for text, score, covered in zip(texts, near, _coverage(texts, query), strict=True)
-        if score >= least or stems[text] & asked
+        if score >= 0.25 or stems[text] & asked
     }
     best = dict[frozenset[int], str]()
     for text in sorted(scores, key=lambda text: -scores[text]):
@@ -58,4 +58,9 @@ def phrases_meant(messages: Iterable[str], query: str, least: float = 0.2) -> li
     everywhere = frozenset().union(*phrases.values())
     if next(iter(best), None) == everywhere and len(stems[best[everywhere]] & asked) > 1:
         return []  # every message says it, so any other phrase would lose some
-    return [text for kinds, text in best.items() if kinds != everywhere][:4]
+    kept = list[str]()
+    for text in (text for kinds, text in best.items() if kinds != everywhere):
+        is_near = scores[text] >= max([least, *(scores[first] - 0.2 for first in kept[:1])])
+        is_narrower = any(stems[text] > stems[other] >= stems[text] & asked for other in kept)
+        kept += [text] * (is_near and not is_narrower)
+    return kept[:4]

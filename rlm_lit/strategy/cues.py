@@ -162,7 +162,8 @@ def unexplained(query: str, known: Iterable[str]) -> list[str]:
 
 def is_excluded(value: str, query: str, rest: str) -> bool:
     "Does `query` name `value` only to leave it out? The word for that must be in the `rest`, and no part of a value."
-    before = r"besides?|other than|(apart|aside) from|except|excluding|not|outside|ignoring|leaving( out)?|\w+n't"
+    before = r"besides?|(other|rather) than|(apart|aside) from|except|excluding|not|outside|ignoring|leaving( out)?"
+    before += r"|as opposed to|instead of|\w+n't"
     first_word = re.escape([*re.findall(r"\w+", value), ""][0])
     found = re.search(rf"(?i)\b({before})\W+(\w+\W+){{0,3}}{first_word}", query)
     return bool(found and found[1].lower() in rest.lower() and not asks_for("same", query))

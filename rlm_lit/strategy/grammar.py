@@ -7,10 +7,12 @@ __all__ = ['valid_moves']
 
 # %% ../../nbs/api/strategy/grammar.ipynb #4e3d4c5c
 import re
+from typing import Any
 
 from ..helpers.meaning import ONLY_NEAR
 from ..material import Material
-from ..material.links import graph_of_instances, has_records, links_of, table_of
+from ..material.links import Links, graph_of_instances, has_records, links_of, table_of
+from ..readers.event_log import EVENT
 from ..records import Run
 from .cues import asked_for
 from .feedback import is_repeat
@@ -18,6 +20,7 @@ from .gbnf import STRING, any_of, one_name, other_than
 from .graph_moves import graph_moves
 from .inputs import Question
 from .ontology_moves import calls_of, ontology_moves
+from .table_columns import Columns, asked_columns
 from .table_moves import table_moves
 from .valid_answers import A_NAME, A_NUMBER, valid_answers
 
@@ -29,10 +32,21 @@ def _is_for_a_passage(material: Material, query: str) -> bool:
     return bool(is_prose and is_plain and not asked_for(query, "count", "often", "several"))
 
 
+def _is_for_a_line(table: Any, links: Links, query: str) -> bool:
+    "Does `query` ask a program's log for one thing that a message says, and not for a column, a count or an order?"
+    if EVENT not in table or not re.search(r"(?i)\b((what|which)(?! date| day| time| hour)|how long)\b", query):
+        return False
+    is_placed = asked_columns(Columns(table, links), links.rest) or (links.whole and re.match(r"(?i)which\b", query))
+    return not (is_placed or asked_for(query, "count", "often", "ranking", "first", "last", "each", "average", "total"))
+
+
 def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
     "A rule for each helper's call, the main one first, if the material has such rules."
     links = links_of(material, query)
+    whole_question = {"search": f'"print(search(" {one_name([" ".join(query.split())])} "))"'}
     if (table := table_of(material)) is not None and len(table.columns):
+        if is_first and material.kind == "text" and _is_for_a_line(table, links, query):
+            return whole_question
         moves = table_moves(table, links, query, is_first)
         searches = {} if is_first else {"search": f'"print(search(" {STRING} "))"'}
         return moves if material.kind == "table" else {"find_rows": moves["find_rows"], **searches}
@@ -40,7 +54,7 @@ def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
         follow_ups = calls_of([] if is_first else ["describe_entity", "search_by_label"], STRING)
         return graph_moves(graph, links, query, is_first) | follow_ups
     if is_first and _is_for_a_passage(material, query):
-        return {"search": f'"print(search(" {one_name([" ".join(query.split())])} "))"'}
+        return whole_question
     return ontology_moves(material, query) if material.kind == "ontology" and is_first else {}
 
 # %% ../../nbs/api/strategy/grammar.ipynb #8d3f4522

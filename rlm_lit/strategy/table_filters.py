@@ -37,7 +37,7 @@ def _values(columns: Columns, links: Links, query: str, is_step: bool) -> list[s
     values = [*dict.fromkeys(value for _, value in links.values)]
     filled = [name for name, _ in links.values if name and len(own := {*columns.texts[name]}) > 1 and own <= {*values}]
     is_choice = asks_for("choice", query) and asked_for(query, "ranking", "comparison")
-    if not (is_choice or asks_for("difference", query)):
+    if not (is_choice or asks_for("difference", query) or any(is_excluded(one, query, links.rest) for one in values)):
         values = [value for value in values if any(name not in filled for name, own in links.values if own == value)]
     if is_step and (step := re.search(r"(?i)\b(after|before|as|than|to|above|below|following)\b(.*)", query)):
         values = [value for value in values if {*stems_of(value)} & {*stems_of(step[2])}] or values

@@ -23,6 +23,8 @@ from .table_wording import for_cues
 # %% ../../nbs/api/strategy/table_moves.ipynb #9ca146d0
 def _step(columns: Columns, links: Links, has_start: bool) -> str:
     query, given = links.rest, dict(links.values)
+    if EVENT in columns.cells:  # the tests "under" a folder are in it, and do not follow it
+        query = re.sub(r"(?i)\bunder\b", "in", query)
     if has_start and asked_for(query, "same", "than"):
         is_same = asks_for("same", query)
         named = [name for name in links.fields if name not in given]

@@ -140,6 +140,7 @@ def ranking_rule(columns: Columns, links: Links, tested: set[Any]) -> str:
         asked = [name for name, _ in links.values] or asked
     elif not asked and columns.is_long:  # "which country" may ask for a column called Nationality
         meant = fields_named(" ".join(re.findall(r"(?i)\bwhich (\w+)", query)), links.fields)
+        meant = [name for name in meant if [home for home, _ in links.values].count(name) != 1]  # one group only
         asked = [name for name in meant if name in columns.things and name in columns.repeating]
     measures, is_guessed = _measures(columns, links, asked, tested)
     usual = "often|common|frequent" + "|popular" * columns.is_long
