@@ -1,11 +1,11 @@
 """Questions on long tables, whose titles hold every small word and whose headings and cells are shortened."""
 
-import pandas
 import pandas as pd
 import pytest
 from test_valid_moves import assert_call_is_allowed_and_prints
 
 from rlm_lit.helpers import meaning
+from rlm_lit.helpers.tables import find_rows
 from rlm_lit.material import load_material
 from rlm_lit.material.links import links_of
 
@@ -100,5 +100,34 @@ def test_a_value_is_linked_with_its_sign_by_its_last_word_or_by_its_initials(que
 
 @pytest.mark.parametrize(("word", "values"), [("US", ["United States"]), ("USA", ["United States"]), ("USD", [])])
 def test_a_currency_is_not_a_country(word, values):
-    table = pandas.DataFrame({"origin": ["United States", "France"] * 3, "price": range(6)})
+    table = pd.DataFrame({"origin": ["United States", "France"] * 3, "price": range(6)})
     assert [text for _, text in links_of(load_material(table), f"What is the {word} price?").values] == values
+
+
+SURVEY = pd.DataFrame(
+    {
+        "season": ["2009-2010", "2012-2013", "2012-2013"] * 100,
+        "status": ["1. Never Married", "2. Married", "3. Widowed"] * 100,
+        "insured": ["1. Yes", "2. No", "2. No", "2. No"] * 75,
+        "boat": ["not asked", "not asked", "no", "no", "yes", None] * 50,
+        "age": [20 + number % 47 for number in range(300)],
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("query", "arguments", "printed"),
+    [
+        ("How many were asked in 2009-10?", 'having=["2009-2010"]', "100 rows"),
+        ("How many were asked in 2012/13?", 'having=["2012-2013"]', "200 rows"),
+        ("How many are not insured?", 'where=[("insured", "=", "2. No")]', "225 rows"),
+        ("How many have a boat?", 'where=[("boat", "=", "yes")]', "50 rows"),
+    ],
+)
+def test_a_season_or_a_surveys_answer_is_a_filter(query, arguments, printed):
+    assert_call_is_allowed_and_prints(SURVEY, query, arguments, printed)
+
+
+def test_a_labels_number_is_no_part_of_its_value():
+    assert len(find_rows(SURVEY, having="married")) == 100
+    assert "Average of insured: 0.25" in repr(find_rows(SURVEY, average="insured"))

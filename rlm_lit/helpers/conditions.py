@@ -15,7 +15,7 @@ from typing import Any
 from ..errors import InputError
 from .dates import compare_dates
 from .mentions import Names
-from .numbers import as_numbers, holds_dates, is_blank, number_in, sortable
+from .numbers import LABEL_NUMBER, as_numbers, holds_dates, is_blank, number_in, sortable
 from .table_hints import no_such_column, no_such_value
 
 # %% ../../nbs/api/helpers/conditions.ipynb #f321cf83
@@ -47,7 +47,7 @@ def _equal(column: Any, value: object) -> Any:
     if column.dtype.kind in "iuf":
         return column == number_in(value)
     text = _plain(value)
-    whole = _cells_where(column, lambda cell: _plain(cell) == text)
+    whole = _cells_where(column, lambda cell: text in (_plain(cell), re.sub(LABEL_NUMBER, "", _plain(cell))))
     if holds_dates(column) and (dates := compare_dates(column, operator.eq, value)) is not None and dates.any():
         return dates | whole
     if whole.any() and not text.isdigit():  # a year is also in the seasons of that year

@@ -62,6 +62,10 @@ def _literals(table: Any, query: str) -> Iterator[Value]:
     for name in re.findall(r"(?<=\w )(?:[A-Z]\w+(?: [A-Z]\w+)+|[A-Z][a-z]+[A-Z]\w+)", query)[:4]:
         if (value := _value(table, query, name, name.replace(" ", ""))).columns:
             yield value
+    for span in re.finditer(r"\b(\d{4})[-/–](?:\d\d)?(\d\d)\b(?![-/]\d)", query):  # 2009-10 is also 2009/2010
+        for name, column in table.items():
+            cells = column[column.astype(str).str.fullmatch(rf"{span[1]}[-/–](?:\d\d)?{span[2]}", na=False)]
+            yield from (Value(span[0], str(cell), (name,)) for cell in cells.unique())
     for grade in re.findall(r"\b[A-Z]{1,3}[+-](?![\w+-])", query)[:4]:  # A+ has the words of A
         if names := [name for name, column in table.items() if column.eq(grade).any()]:
             yield Value(grade, grade, (*names,))

@@ -13,7 +13,7 @@ from typing import Any
 
 from ..helpers.dates import with_date_parts
 from ..helpers.mentions import heading_stems, stems_of
-from ..helpers.numbers import NO_AND_YES, as_numbers, holds_codes, holds_dates, is_blank, sortable
+from ..helpers.numbers import LABEL_NUMBER, NO_AND_YES, as_numbers, holds_codes, holds_dates, is_blank, sortable
 from ..helpers.units import unit_of
 from ..material.links import Links
 from ..material.names_meant import fields_named
@@ -93,8 +93,11 @@ class Columns:
     @cached_property
     def verdicts(self) -> dict[Any, list[Any]]:
         "The columns that say yes or no, in words or by 0 and 1, each with its no and its yes."
-        pairs = {name: sorted(texts.value_counts().index[:2], key=str.lower) for name, texts in self.texts.items()}
-        in_words = {name: pair for name, pair in pairs.items() if tuple(map(str.lower, pair)) in NO_AND_YES}
+        in_words = {}
+        for name, texts in self.texts.items():  # a survey also has answers such as "refused", perhaps more often
+            own = {re.sub(LABEL_NUMBER, "", text).lower(): text for text in texts.value_counts().index[:4]}
+            if pair := next((pair for pair in NO_AND_YES if {*pair} <= own.keys()), None):
+                in_words[name] = [own[word] for word in pair]
         return {**in_words, **{name: [0, 1] for name in self.flags}}
 
 
@@ -111,6 +114,8 @@ def _has_numbers(cells: Any) -> bool:
     telling = texts[texts.str.len().gt(3) | texts.str.contains(r"\d")]
     if len(telling) < len(texts) / 10:
         return False  # a stray number among short codes
+    if texts.str.match(LABEL_NUMBER).all():
+        return False
     if len(texts) >= 50 and texts.str.extract(r"^[^(]*?([A-Z][a-z]{3,})")[0].nunique() > 25:
         return False  # places or addresses that start with a number
     return bool(

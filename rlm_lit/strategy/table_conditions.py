@@ -167,7 +167,8 @@ def on_named_columns(columns: Columns, links: Links) -> list[Condition]:
     asked = {*asked_columns(columns, query)}
     given = {*dict(links.values), *(asked - {*columns.verdicts} if asks_for("count", query) else asked)}
     named = [name for name in links.fields if name in columns.texts and name not in given and stems_of(name)]
-    named = [name for name in named if name not in columns.with_gaps or not asks_for("filled", query)]
+    filled = {*columns.with_gaps} - {*columns.verdicts} if asks_for("filled", query) else set()
+    named = [name for name in named if name not in filled]
     said = {name: {*stems_of(name)} & {*stems_of(query)} for name in links.fields}
     # Of "Sacks sold" and "Sacks spoilt", the word "sacks" names neither.
     tied = [one for one, other in permutations(said, 2) if set() < said[one] <= said[other]]
