@@ -38,8 +38,8 @@ def as_numbers(
         return column
     words = {word: pair.index(word) for pair in NO_AND_YES for word in pair}
     verdicts = column.astype(str).str.replace(LABEL_NUMBER, "", regex=True).str.lower().map(words).astype(float)
-    numbers = column[verdicts.isna().to_numpy()].map(number_in).astype(float)
-    return column.map(number_in).astype(float) if numbers.notna().any() else verdicts
+    numbers = column.map(number_in).astype(float)
+    return numbers if numbers[verdicts.isna().to_numpy()].notna().any() else verdicts
 
 # %% ../../nbs/api/helpers/numbers.ipynb #52c3750e
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"

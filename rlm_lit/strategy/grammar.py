@@ -36,8 +36,9 @@ def _is_for_a_line(table: Any, links: Links, query: str) -> bool:
     "Does `query` ask a program's log for one thing that a message says, and not for a column, a count or an order?"
     if EVENT not in table or not re.search(r"(?i)\b((what|which)(?! date| day| time| hour)|how long)\b", query):
         return False
-    is_placed = asked_columns(Columns(table, links), links.rest) or (links.whole and re.match(r"(?i)which\b", query))
-    return not (is_placed or asked_for(query, "count", "often", "ranking", "first", "last", "each", "average", "total"))
+    if asked_for(query, "count", "often", "ranking", "first", "last", "each", "average", "total"):
+        return False
+    return not ((links.whole and re.match(r"(?i)which\b", query)) or asked_columns(Columns(table, links), links.rest))
 
 
 def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
