@@ -131,3 +131,9 @@ def test_a_season_or_a_surveys_answer_is_a_filter(query, arguments, printed):
 def test_a_labels_number_is_no_part_of_its_value():
     assert len(find_rows(SURVEY, having="married")) == 100
     assert "Average of insured: 0.25" in repr(find_rows(SURVEY, average="insured"))
+
+
+@pytest.mark.parametrize("other", ["3. Refused", "Refused", None])
+def test_an_answer_that_is_neither_yes_nor_no_has_no_part_in_a_rate(other):
+    table = pd.DataFrame({"insured": ["1. Yes", "2. No", "2. No", "2. No", other]})
+    assert find_rows(table, average="insured").note == "Average of insured: 0.25"

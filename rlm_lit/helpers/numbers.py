@@ -37,9 +37,10 @@ def as_numbers(
     if column.dtype.kind in "iuf":
         return column
     words = {word: pair.index(word) for pair in NO_AND_YES for word in pair}
-    verdicts = column.astype(str).str.replace(LABEL_NUMBER, "", regex=True).str.lower().map(words).astype(float)
-    numbers = column.map(number_in).astype(float)
-    return numbers if numbers[verdicts.isna().to_numpy()].notna().any() else verdicts
+    texts = column.astype(str).str.replace(LABEL_NUMBER, "", regex=True)
+    verdicts = texts.str.lower().map(words).astype(float)
+    has_numbers = texts[verdicts.isna().to_numpy()].str.contains(r"\d").any()
+    return verdicts if verdicts.notna().any() and not has_numbers else column.map(number_in).astype(float)
 
 # %% ../../nbs/api/helpers/numbers.ipynb #52c3750e
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
