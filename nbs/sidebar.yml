@@ -277,6 +277,7 @@ website:
         - api/readers/json_log.ipynb
         - api/readers/logs.ipynb
         - api/readers/markup.ipynb
+        - api/readers/message_fields.ipynb
         - api/readers/pdf.ipynb
         - api/readers/plain_text.ipynb
         - api/readers/reading_order.ipynb

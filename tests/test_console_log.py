@@ -88,3 +88,28 @@ def test_a_phrase_that_only_adds_other_words_is_not_offered():
 
 def test_a_file_name_leaves_no_word_for_a_phrase():
     assert not links_of(load_material(RUN), "How many tests passed in test_spokes.py?").phrases
+
+
+@pytest.mark.parametrize(
+    ("line", "cells"),
+    [
+        ("type=GATE msg=audit(1162850331.4{n}:9): grain=rye{n} weighed", {"grain": "rye59"}),
+        ("05/03-09:15:{n:02}.51 Gate was left open by 192.0.2.{n}", {"Time": "09:15:59", "IP address": "192.0.2.59"}),
+        ("2019-05-03 09:15:{n:02} CET::@:[71]:LOG:  weighed the sack on scale {n}", {"Level": "LOG", "scale": "59"}),
+        ("May 03 09:15:{n:02} mill scales   [9] (weigh) \tinfo: Weighed", {"Host": "mill", "Level": "info"}),
+        ("190503 9:15:{n:02} The wheel has waited for {n}.5 seconds", {"seconds": "59.5"}),
+    ],
+)
+def test_repetitive_lines_with_times_are_a_log(line, cells):
+    table = table_of(load_material("\n".join(line.format(n=n) for n in range(60))))
+    assert len(table) == 60 and table.iloc[-1][[*cells]].to_dict() == cells
+
+
+def test_a_transcript_with_times_is_no_log():
+    said = [f"00:01:{n:02} Ada: we spoke of {'ab'[n % 2] * (n + 1)} at the mill" for n in range(60)]
+    assert table_of(load_material("\n".join(said))) is None
+
+
+def test_a_number_that_few_messages_put_after_a_word_is_no_field():
+    lines = [f"INFO weighed sack {n}" for n in range(200)] + ["INFO version 3", "INFO version 4"]
+    assert {"sack", "version"} & {*log_table("\n".join(lines))} == {"sack"}

@@ -30,7 +30,7 @@ def _is_unlinked(call: str, query: str, links: Links) -> bool:
         return True
     return any(
         not {*stems_of(value)} & {*stems_of(query)} and (name == quoted(MESSAGE) or name not in linked)
-        for name, value in re.findall(r'\((".*?"), "=", "(.*?)"\)', call)
+        for name, value in re.findall(r'\(("[^"]*"), "=", "(.*?)"\)', call)
     )
 
 # %% ../../nbs/api/engine/guesses.ipynb #762fe554

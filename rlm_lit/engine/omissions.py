@@ -39,8 +39,10 @@ def _values_dropped(query: str, links: Links, code: str) -> list[str]:
     return dropped + [number for number, signs in numbers_in(query) if "=" not in signs and not is_compared]
 
 
-def _operations_dropped(query: str, code: str) -> list[str]:
+def _operations_dropped(query: str, code: str, printed: str) -> list[str]:
     dropped = [cue for cue in asked_for(query, *_OPERATIONS) if not re.search(_OPERATIONS[cue], code)]
+    is_a_cell = re.match(r"1 row:\n[^:\n]+: [\d.]+(?!\S)(?<!\b[12]\d{3})", printed) and "show=" in code
+    dropped = [cue for cue in dropped if not (is_a_cell and cue == "percent")]  # a column may hold the percentage
     dropped *= not asked_for(query, "choice", "yes or no")  # two rows can be compared by reading them
     is_negated = asked_for(query, "negation", "no blanks", "yes or no") == ["negation"]
     is_negated &= asks_for("count", query) or "find_rows(" in code
@@ -94,7 +96,7 @@ def bare_calls(cells: Sequence[str]) -> list[str]:
 def omission(query: str, links: Links, calls: Sequence[str], printed: str = "") -> str:
     "The part of `query` that `calls`, and what they `printed`, take no account of, if there is one."
     code, rest = "\n".join(calls).casefold(), links.rest
-    dropped = [*_values_dropped(rest, links, code), *_operations_dropped(rest, code)]
+    dropped = [*_values_dropped(rest, links, code), *_operations_dropped(rest, code, printed)]
     in_names = {*stems_of(" ".join(links.fields))}  # a column called Average needs no averaging
     dropped = [part for part in dropped if part in links.whole or not {*stems_of(part)[-1:]} <= in_names]
     dropped += [] if "look_up(" in code else _columns_dropped(query, links, code)

@@ -68,11 +68,13 @@ def _nearest(text: str, words: list[str], reach: int = 100, most: int = 3) -> li
     return best
 
 # %% ../../nbs/api/helpers/passages.ipynb #bb960137
-def _word_shares(text: str, phrase: str, passages: list[tuple[int, int]], reaches: Sequence[int]) -> list[float]:
+def _word_shares(
+    words: list[list[tuple[int, int]]], passages: list[tuple[int, int]], reaches: Sequence[int]
+) -> list[float]:
     import numpy
 
     places, shares, total = numpy.arange(len(passages)), numpy.zeros(len(passages)), 0.0
-    for spans in filter(None, _word_spans(text, [*dict.fromkeys(words_of(phrase.lower()))][:12])):
+    for spans in filter(None, words):
         holds = [bisect_left(spans, (start,)) < bisect_left(spans, (end,)) for start, end in passages]
         holding = numpy.flatnonzero(holds)
         total += math.log(1 + max(len(passages), len(spans)) / len(spans))
@@ -107,30 +109,40 @@ def _distinct_lines(text: str, phrase: str) -> list[tuple[int, int]]:
     return sorted(by_words[:1000])
 
 
-def near_passages(text: str, phrase: str, by_line: bool = False) -> tuple[list[Span], bool]:
-    "The spans that come nearest to `phrase`, and whether meaning had a part in that."
-    by_words = _nearest(text, _keywords(phrase), most=50) if len(phrase.split()) > 1 else []
-    without_meaning: list[Span] = [(*span, ()) for span in by_words[:3]]
-    if meaning.nearest(phrase, [phrase]) is None:
-        return without_meaning, False
-    is_whole = _is_embedded_whole(text[:20_000], len(text))
-    if is_log := len(text) <= LONGEST_LOG and not by_line and is_program_log(text):
-        passages = _distinct_lines(text, phrase)
-    elif is_whole:
-        passages = [match.span() for match in islice(re.finditer(_LINE if by_line else _PASSAGE, text), 10_000)]
-    else:
-        passages = [(max(start - 100, 0), end + 100) for start, end in by_words]
+def _by_words(text: str, phrase: str) -> list[tuple[int, int]]:
+    return _nearest(text, _keywords(phrase), most=50) if len(phrase.split()) > 1 else []
+
+
+def _passages(text: str, phrase: str, by_line: bool) -> tuple[str, list[tuple[int, int]]]:
+    "What kind of text this is, and the passages of it that are to be embedded."
+    if len(text) <= LONGEST_LOG and not by_line and is_program_log(text):
+        return "log", _distinct_lines(text, phrase)
+    if not _is_embedded_whole(text[:20_000], len(text)):
+        return "other", [(max(start - 100, 0), end + 100) for start, end in _by_words(text, phrase)]
+    matches = islice(re.finditer(_LINE if by_line else _PASSAGE, text), 10_000)
+    return "other" if by_line else "prose", [match.span() for match in matches]
+
+
+def _by_meaning(text: str, phrase: str, by_line: bool) -> list[Span] | None:
+    "The nearest spans, or None if that cannot be told."
+    kind, passages = _passages(text, phrase, by_line)
     texts = [" ".join(text[start:end].split()) for start, end in passages]
     if (scores := meaning.scores_of(phrase, texts)) is None:
-        return without_meaning, False
-    is_prose = is_whole and not (by_line or is_log)
-    shares = _word_shares(text, phrase, passages, (0, 1) if is_prose else (0,))
+        return None
+    words = _word_spans(text, [*dict.fromkeys(words_of(phrase.lower()))][:12])
+    shares = _word_shares(words, passages, (0, 1) if kind == "prose" else (0,))
     near = [at for at, score in enumerate(scores) if score >= 0.3 or shares[at]]
-    if near and is_prose and suits_answer_finder(text, len(text)) and re.search(_QUESTION, phrase):
-        wide, padded = _word_shares(text, phrase, passages, (1, 3, 10, 40)), [scores[0], *scores, scores[-1]]
+    if near and kind == "prose" and suits_answer_finder(text, len(text)) and re.search(_QUESTION, phrase):
+        wide, padded = _word_shares(words, passages, (1, 3, 10, 40)), [scores[0], *scores, scores[-1]]
         joint = [(sum(padded[at : at + 3]) + scores[at]) / 4 + 1.2 * share for at, share in enumerate(wide)]
         if answers := around_answers(text, phrase, passages, joint):
-            return answers[:10], True
+            return answers[:10]
     best = meaning.reranked(phrase, [texts[at] for at in near], [scores[at] + shares[at] for at in near])
-    spans: list[Span] = [(*passages[near[at]], ()) for at in best]
-    return spans[: 10 if is_prose or is_log else 3], True
+    return [(*passages[near[at]], ()) for at in islice(best, 3 if kind == "other" else 10)]
+
+
+def near_passages(text: str, phrase: str, by_line: bool = False) -> tuple[list[Span], bool]:
+    "The spans that come nearest to `phrase`, and whether meaning had a part in that."
+    if meaning.nearest(phrase, [phrase]) is not None and (spans := _by_meaning(text, phrase, by_line)) is not None:
+        return spans, True
+    return [(*span, ()) for span in _by_words(text, phrase)[:3]], False

@@ -24,7 +24,7 @@ from .core import Material
 from .log_phrases import phrases_meant
 from .names_meant import fields_named, values_meant
 from .table_values import Value, respelt, values_named
-from ..readers.event_log import EVENT, MESSAGE, are_mostly_codes
+from ..readers.event_log import EVENT, MESSAGE, SOURCE, are_mostly_codes
 from ..readers.logs import LONGEST_LOG, is_table_log, log_table
 from ..readers.plain_text import first_lines, pieces_of
 
@@ -62,7 +62,7 @@ _FORM += r"|[^?]* (is fine|will do)|(full|first.*) name)\W*$"
 _ROUNDING = r"(?i)\b(\w+ decimals?( places?)?|nearest whole( number| one)?|round(ed)?(?= to))\b"
 
 
-def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
+def _table_links(table: Any, query: str, has_all_columns: bool, has_phrases: bool = False) -> Links:
     # A remark such as "Just the surname." may name a column, but it chooses no rows.
     query, form = (query[: found.start()], found[0]) if (found := re.search(_FORM, query)) else (query, "")
     query, form = re.sub(_ROUNDING, "", query), re.sub(_ROUNDING, "", form)
@@ -81,6 +81,8 @@ def _table_links(table: Any, query: str, has_all_columns: bool) -> Links:
         is_asked = f"which {value.words}" in query.lower() and sum(holding) > max(2, len(holding) / 4)
         is_heading = own and ((all(holding) and (len(holding) > 1 or columns[own[0]].notna().all())) or is_asked)
         if any(value.words.lower() in pair for pair in pairs):  # the "transfer" of "transfer fee"
+            continue
+        if has_phrases and not value.is_sure and SOURCE not in value.columns:  # a phrase finds a stray word better
             continue
         if not is_heading:
             named.append(value)
@@ -128,13 +130,16 @@ def _event_links(table: Any, query: str) -> Links:
         query = re.sub(r"(?i)\b(which|different) (client|visitor)s?( IPs?)?\b", r"\1 IP address", query)
     if "Host" in table.columns:
         query = re.sub(r"(?i)\b(which|different|what's the) (server|machine|computer)s?\b", r"\1 host", query)
-    links = _table_links(table.drop(columns=[MESSAGE, EVENT]), query, has_all_columns=True)
+    links = _table_links(table.drop(columns=[MESSAGE, EVENT]), query, has_all_columns=True, has_phrases=True)
     in_columns = rf"\b({'|'.join(map(re.escape, table.columns))})=\S+"
     messages = table[MESSAGE][rows_having(table, links.whole, [])].str.replace(in_columns, "=", regex=True)
     of_any_log = rf"(?i)\b({SUPERLATIVE}|often|common|times|lines?|entr(y|ies)|logs?|here|different|average"
-    of_any_log += r"|round\w*|decimals?|first|last|types?|kinds?|turns?|onwards?|requests?|rows|day"
+    of_any_log += r"|round\w*|decimals?|first|last|(type|kind)s?( of \w+)?|turns?|onwards?|requests?|rows|day"
     of_any_log += r"|tests?|checks?|results?" * ("Result" in table.columns) + r")\b"
-    headings = {stem for name in links.fields for stem in stems_of(name)}
+    # A field that few entries have may be named to find them, as "round" is in "when was the last round".
+    is_timed = re.search(r"(?i)\b(when|what time|how many times)\b", query)
+    named = [name for name in links.fields if not is_timed or table[name].notna().mean() > 0.5 or name == "User"]
+    headings = {stem for name in named for stem in stems_of(name)}
     words = [word for word in words_of(re.sub(of_any_log, "", links.rest)) if word.isalpha()]
     words = [word for word in words if word.lower() not in STOP_WORDS and stems_of(word)[0] not in headings]
     # A model uses whatever filter it is offered, so a loose match is offered only if nothing else is to go by.
@@ -142,7 +147,8 @@ def _event_links(table: Any, query: str) -> Links:
     phrases = phrases_meant(messages, " ".join(words), least=0.95 if is_placed else 0.5) if words else []
     paths = re.findall(r"\w+(?:[/_]\w+)+", links.rest)  # a phrase has only words, and would lose a part of these
     phrases = [path for path in paths if messages.str.contains(path, regex=False).any()] or phrases
-    kinds = [EVENT] * bool(re.search(r"(?i)\b(which|what|common\w*|frequent) (message|event|error|warn)", query))
+    kind = "message|event|error|warn" + "|(kind|type)s? of" * (not links.fields)
+    kinds = [EVENT] * bool(re.search(rf"(?i)\b(which|what|common\w*|frequent|different) ({kind})", query))
     lines = link_lines(Phrases=" or ".join(f"{quoted(phrase)} in {quoted(MESSAGE)}" for phrase in phrases))
     return replace(links, lines=[*links.lines, *lines], fields=[*links.fields, *kinds], phrases=phrases)
 
@@ -171,7 +177,7 @@ def _graph_links(ont: Any, query: str) -> Links:
         if not spent & set(stems_of(word)):
             named |= {short[at]: short[at] for at in meaning.nearest(word, short, least=0.7, most=1) or ()}
     values = [(_place(schema, schema.values[whole][0]), name) for name, whole in named.items()][:8]
-    values += dict.fromkeys(values_meant(query, schema.categories, [*terms, *named]))
+    values += dict.fromkeys(values_meant(query, schema.categories, [*terms, *named], are_columns=False))
     fields = fields_named(query, terms, [one.words for one in mentions], are_columns=False)
     found = ", ".join(f"{quoted(name)} ({place})" if place else quoted(name) for place, name in values)
     return Links(link_lines(Terms=", ".join(map(quoted, fields)), Values=found), fields, values, whole, query)

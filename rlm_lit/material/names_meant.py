@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..helpers import meaning
+from ..helpers.dates import MONTHS
 from ..helpers.mentions import PARTICLES, STOP_WORDS, SUPERLATIVE, heading_stems, stems_of, words_of
 
 # %% ../../nbs/api/material/names_meant.ipynb #7ddf5248
@@ -53,7 +54,10 @@ def _run_together(word: str, names: Sequence[str]) -> list[str]:
 
 _OF_PRICE = r"costs?|price[sd]?|pric(e?y|ie(r|st))|expensive|cheap\w*|money"
 _USUAL_HEADINGS = {  # that the embeddings miss
-    _OF_PRICE: r"\b(price|fare|cost|charge|fee)s?\b",
+    _OF_PRICE: r"\b(pr|price|fare|cost|charge|fee)s?\b",
+    r"weigh\w*|heav(y|ie(r|st))|light(er|est)": r"\b(wt|wgt|mass)\b",
+    r"tall\w*|short(er|est)|height": r"\b(ht|hgt|height)\b",
+    **{month.lower(): f"^{month[:3].lower()}$" for month in MONTHS},
     r"(north|south)(ern\w*)?": r"\blat(itude)?\b",
     r"(east|west)(ern\w*)?": r"\b(lon|lng|longitude)\b",
 }
@@ -67,14 +71,25 @@ def _field_meant(word: str, names: Sequence[str]) -> list[str]:
     near += [name for name in names for one in near if name != one and one[3:] and name[:-1] in (one, one[:-1])]
     totals = [name for name in names for one in near if {"total"} == {*stems_of(name)} - {*stems_of(one)}]
     usual = [heading for words, heading in _USUAL_HEADINGS.items() if re.fullmatch(words, word.lower())]
-    near = near or [name for name, own in zip(names, spelt, strict=True) for one in usual if re.search(one, own)]
+    by_custom = [name for name, own in zip(names, spelt, strict=True) for one in usual if re.search(one, own)]
+    near = near if {*near} & {*by_custom} else by_custom or near
     return [name for name in totals if len(stems_of(name)) > 1][:1] or near
 
 # %% ../../nbs/api/material/names_meant.ipynb #91c104a3
 SEXES = {"male": "males?|m[ae]n|guys?|boys?", "female": "females?|wom[ae]n|girls?|lad(y|ies)"}
 
 
-def values_meant(query: str, categories: Mapping[str, Sequence[str]], taken: Iterable[str]) -> list[tuple[str, str]]:
+def _suits_heading(word: str, name: str, value: str, query: str) -> bool:
+    "'Miller' is near the value 'flour', but no nearer to its heading 'cargo' than any word is."
+    heading = " ".join(words_of(name)).lower()
+    if re.search(rf"(?i)\bhow many (\w+ )?{word}\b", query) and word.endswith("s"):  # it may be what every row is
+        return word.startswith(value.lower()) or value.lower() in word
+    return word.startswith(value.lower()) or value.lower() in SEXES or bool(meaning.nearest(word, [heading], 0.3))
+
+
+def values_meant(
+    query: str, categories: Mapping[str, Sequence[str]], taken: Iterable[str], are_columns: bool = True
+) -> list[tuple[str, str]]:
     spent = {stem for text in taken for stem in stems_of(text)}
     pairs = [
         (name, value)
@@ -90,10 +105,13 @@ def values_meant(query: str, categories: Mapping[str, Sequence[str]], taken: Ite
     found = []
     for word in words[:8]:
         word = next((sex for sex, said in SEXES.items() if re.fullmatch(said, word) and sex in texts), word)
+        if are_columns and (short := [pair for pair in pairs if pair[1][3:] and word[:-3].startswith(pair[1].lower())]):
+            found += short[:1]  # "trad" is short for "traditional"
+            continue
         ranked = sorted(zip(meaning.scores_of(word, texts) or (), pairs, strict=False), key=lambda one: -one[0])
         for best, (name, value) in ranked[:1]:
             rival = max((score for score, pair in ranked[1:] if pair[0] == name), default=0)
             # "Person" is near both sexes, and a verb is near many a value that it does not ask for.
             is_clear = best >= 0.7 or (best >= 0.56 and best - rival > 0.08 and not word.endswith("ed"))
-            found += [(name, value)] * is_clear
+            found += [(name, value)] * (is_clear and (not are_columns or _suits_heading(word, name, value, query)))
     return found

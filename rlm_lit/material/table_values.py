@@ -9,6 +9,7 @@ __all__ = ['LONG', 'Value', 'respelt', 'values_named']
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -141,17 +142,22 @@ LONG = 200  # With more rows, a table holds records, and is no list that a perso
 
 
 def _is_chance(one: Mention, table: Any, query: str) -> bool:
-    "Among thousands of titles, almost any small word is one or is in one. It then names too few rows to rank."
-    if " " in one.words or not one.words.islower() or one.names[0].islower() or _in_path(one):
+    "Among thousands of titles, almost any small word is one or is in one."
+    if not one.words.islower() or one.names[0].islower() or _in_path(one) or re.match(r"\w+/\d", one.names[0]):
+        return False
+    rows, is_long = table.isin(one.names).any(axis=1).sum(), len(table) > LONG
+    has_capitals = query[0].isupper()  # someone who writes capitals would give a name one
+    is_about_words = re.search(r"(?i)\b(mention|contain|word|called|named|title)|[\"“]", query)
+    if has_capitals and len(table) > 100 and not (one.is_whole or is_about_words) and rows < 2 * len(one.names):
+        return True
+    if " " in one.words:
         return False
     is_summary = re.search(rf"(?i)^(?!.* (or|than) ).*\b({SUPERLATIVE}|most|least|average)\b", query)
-    # Someone who writes capitals would give a name one.
-    is_shared = len(one.names) > 1 and not one.is_whole and query[0].isupper()
-    is_code = one.name.isupper() and len(one.name) < 4 and query[0].isupper() and len(table) > LONG  # "per" is no PER
+    is_shared = len(one.names) > 1 and not one.is_whole and has_capitals
+    is_code = one.name.isupper() and len(one.name) < 4 and has_capitals and is_long  # "per" is no PER
     if not (is_summary or is_code or (is_shared and _is_ordinary(one, query))):
         return False
-    few = len(table) / (20 if (is_shared or is_code) and len(table) > LONG else 200)
-    return bool(table.isin(one.names).any(axis=1).sum() <= few)
+    return bool(rows <= len(table) / (20 if (is_shared or is_code) and is_long else 200))
 
 
 def _is_value(one: Mention, table: Any, query: str) -> bool:
@@ -167,8 +173,8 @@ def _is_value(one: Mention, table: Any, query: str) -> bool:
         return False
     if len(words_of(one.name)) > len(one.words.split()) and one.is_whole:  # "month" is not "Month-to-month"
         return False
-    if re.search(rf"(?i)\b(on|the) (?=average\b){number}\b", query):  # it asks for one, though a rating may say so too
-        return False
+    if re.search(rf"(?i)\b(on|the) (?=average\b){number}\b", query) or one.words in ("best", "worst"):
+        return False  # it asks for an average or a ranking, though a rating may have the same word
     is_opposite = re.match(r"(?i)no[tn]?\b.", one.name) and not re.search(r"(?i)\bno[tn]?\b|n['’]t", query)
     if is_opposite or _is_chance(one, table, query) or (one.name.lower() in STOP_WORDS and one.name not in query):
         return False
@@ -233,18 +239,19 @@ def _countries(table: Any, query: str) -> Iterator[Value]:
                 yield Value(word, place, (cells[place],))
 
 
-def _shortened(table: Any, query: str) -> Iterator[Value]:
-    "A name that a column of codes gives in a few capitals, as OH is for Ohio."
+def _shortened(table: Any, query: str, of_states: bool = False) -> Iterator[Value]:
+    "A name that a column gives as a code, as OH is for Ohio. It reads either the columns of states or the others."
     names = re.findall(r"(?<=[\w,] )[A-Z][a-z]{3,}(?: [A-Z][a-z]+)?", query)
     for name, column in _texts(table).items() if names else ():
-        codes = [*column.dropna().astype(str).unique()]
-        if 1 < len(codes) <= 300 and all(re.fullmatch("[A-Z]{2,4}", code) for code in codes):
-            for words in names:
+        cells, form = column.dropna().astype(str).unique(), "[A-Za-z]{2}|[A-Z]{3}" if of_states else "[A-Z]{2,4}"
+        codes = {cell.upper(): cell for cell in cells[:301] if re.fullmatch(form, cell)}
+        if ("state" in stems_of(name)) == of_states and 1 < len(cells) <= 300 and len(codes) > 0.9 * len(cells):
+            for words in (words for words in names if not of_states or meaning.nearest(words, ["state"], 0.45) != []):
                 initials = "".join(re.findall("[A-Z]", words))
                 found = [code for code in codes if words.upper().startswith(code) or code == initials]
                 found = found or [code for code in codes if re.match(".*".join(code), words.upper())]
                 found = [code for code in found if code[-1] == words[-1].upper()] or found
-                yield from (Value(words, code, (name,), is_sure=False) for code in found * (len(found) == 1))
+                yield from (Value(words, codes[code], (name,), is_sure=False) for code in found * (len(found) == 1))
 
 
 def respelt(table: Any, query: str) -> str:
@@ -272,7 +279,8 @@ def values_named(table: Any, query: str) -> list[Value]:
     rest = re.sub(r"(?i)\b(the|this) (table|chart|list|log|data)( file)?\b", "it", query)
     headings = "|".join(re.escape(str(name)) for name in table.columns)
     rest = re.sub(rf"(?i)(?<=which )({headings})(?= (in|of|from) )", "_", rest)
-    for finder in (_literals, _codes, _countries, _mentions, _other_spellings, _shortened):
+    states = partial(_shortened, of_states=True)  # before a firm that has the state in its name
+    for finder in (_literals, _codes, _countries, states, _mentions, _other_spellings, _shortened):
         for value in [*finder(table, rest)]:
             if value.columns or finder is _literals:
                 found.setdefault(value.text, value)

@@ -9,7 +9,8 @@ __all__ = ['is_console_log', 'console_log_table']
 import re
 from typing import Any
 
-from .event_log import EVENT, LEVEL, MESSAGE, event_of, without_colours
+from .event_log import EVENT, LEVEL, MESSAGE, without_colours
+from .message_fields import are_repetitive, event_of, message_fields
 
 # %% ../../nbs/api/readers/console_log.ipynb #3a1bf031
 _RESULTS = "[XK]?(?:PASS|FAIL)(?:ED)?|SKIP(?:PED)?|UNSUPPORTED|UNTESTED|UNRESOLVED"
@@ -31,7 +32,8 @@ def is_console_log(head: str) -> bool:
     "Does a text that starts with `head` look like what a program printed?"
     starts = [entry[:300] for entry in _entries(head[:100_000])]
     marked = sum(any(mark.search(start) for mark in (_LEVEL, _RESULT, _TIME)) for start in starts)
-    return marked >= max(10, len(starts) / 5)
+    has_times = len(re.findall(r"(?m)^.{0,40}(\d:\d\d:\d\d\b|[(\[]1\d{9}\.\d)", head[:100_000])) >= 3
+    return marked >= max(10, len(starts) / 5) or (has_times and are_repetitive(starts))
 
 # %% ../../nbs/api/readers/console_log.ipynb #23c9dbee
 _IN_WORDS = {"ok": "passed", "pass": "passed", "not ok": "failed", "fail": "failed", "skip": "skipped"}
@@ -67,4 +69,5 @@ def console_log_table(text: str) -> Any:
     is_summary = table[MESSAGE].str.contains("= short test summary info =", regex=False).cummax()
     if table["Result"][~is_summary].notna().any():  # pytest lists its failures again at the end
         table.loc[is_summary, ["Level", "Result"]] = None
-    return table.dropna(axis=1, how="all")
+    table = table.dropna(axis=1, how="all")
+    return table.join(message_fields([*table[MESSAGE]], [*table.columns]))

@@ -13,7 +13,7 @@ from typing import Any
 from ..errors import InputError
 from .access_log import access_log_table, is_access_log
 from .console_log import console_log_table, is_console_log
-from .event_log import event_log_table, is_event_log, without_colours
+from .event_log import are_stamped, event_log_table, is_event_log, without_colours
 from .fields_log import fields_log_table, is_fields_log
 from .json_log import is_json_log, json_log_table
 from .plain_text import first_lines
@@ -48,7 +48,7 @@ def log_table(text: str) -> Any:
         return json_log_table(text)
     if is_fields_log(lines):
         return fields_log_table(text)
-    if is_event_log(lines):
+    if is_event_log(lines) or (are_stamped(lines) and is_console_log(text)):
         return event_log_table(without_colours(text))
     if is_console_log(text):
         return console_log_table(text)

@@ -25,6 +25,10 @@ _CUES = {
     "ranking": rf"(?!((?<=to the )|(?<=[?.,] ))near){SUPERLATIVE}|\w+ernmost"
     r"|(?<!at )(most|least)|best|worst|max\w*|minim\w+|top \w+ by|than any\w*",
     "comparison": r"(more|less|fewer|\w{3,}er)(?=.* or )|(first|last) in|top|larger|smaller|higher|lower",
+    "comparative": rf"(more|less|fewer|({_LOW}|{_HIGH}|old|young|fast|slow|bett)er)(?!.* than)",
+    "figure": r"^what('s| is| was) the (most|least|max\w*|minim\w+|highest|lowest)(?! (common|frequent|popular|recent))"
+    r"(?! \w+(ive|ous|ble|ful|ed|ing|ly)\b)|^how (old|young) (is|was) the (old|young)est"
+    r"|^how (?P<stem>\w{3,}?)y? (is|was) (the|his|her|their) (?P=stem)\w?est",
     "frequency": r"(?<!at )(most|least)|fewest|(?<!how )often|common\w*|frequent\w*|popular|twice"
     rf"|{_BUSY}|different|distinct|unique|separate|(each|per|every)(?= \w)|than any\w*",
     "often": rf"often|common\w*|frequent\w*|popular|{_BUSY}|(most|least|fewest) times|than any\w*"
@@ -58,7 +62,7 @@ _CUES = {
     "same": r"same|equal(?! to (?!that|those))|tied?|as (many|much) \w+ as",
     "than": r"than(?<!other than)(?<!rather than)(?! \W?\d| any)|outnumber\w*",
     "choice": rf"or(?! ({_COMPARED}|over|under|better|worse)\b)",
-    "difference": r"differences?|by how (many|much)|how (many|much) (\w+ )?(more|less|fewer)(?! than \W?\d)"
+    "difference": r"differences?|by how (many|much)|how (many|much) (\w+ )?(more|less|fewer)(?! than (\W?\d|an?\b))"
     rf"|how much (({_LOW}|{_HIGH}|old|young|fast|slow|earli|lat|bett|furth|farth|clos)er|\w{{3,}}er(?=.* than))"
     r"|how many \w+ (heavi|light|long|short|tall|high|low|bigg|small|larg|old|young|fast|slow)er(?! than \W?\d)"
     r"|how (long|many (days|weeks|months|years|hours|minutes|seconds)) (\w+ )*(between|first (\w+ )*last)"
@@ -69,7 +73,8 @@ _CUES = {
     r"|^(what|which) (?!is|was|are|were|do|did|happen|of)\w+(?<!s)",
     "several": r"and what|names|all|both|list|why|explain|describe|are|were",
     "format": r"yyyy|format|just the",
-    "percent": r"(what|which) (percent\w*|share|fraction|proportion) (of|are|were|have|had|c[ao]me)",
+    "percent": r"(what|which) (percent\w*|share|fraction|proportion) "
+    r"(of|are|were|have|had|c[ao]me|went|got|\w+ed|\w+(?<!s)(?<!did)(?<!do)(?= an? | the ))",
     "rate": r"rate|share|percent\w*|proportion|likely|chances?|odds",
     "streak": r"(how many|number of|most|longest)\b.*\b(consecutive\w*|in a row)|streak",
     "duration": r"how long (has|have|did(?! it take))",

@@ -57,7 +57,8 @@ class Columns:
             if _is_label(name, numbers, self.step) and name not in (*self.times, *self.clocks, *self.codes)
         ]
         self.flags = [name for name, numbers in self.numbers.items() if len(numbers) >= 50 and {*numbers} == {0, 1}]
-        others = {*self.times, *self.places, *self.codes, *self.clocks, *self.labels, *self.flags}
+        self.groups = [name for name, numbers in self.numbers.items() if _is_asked_group(name, numbers, links.rest)]
+        others = {*self.groups, *self.times, *self.places, *self.codes, *self.clocks, *self.labels, *self.flags}
         self.amounts = [name for name in self.numbers if name not in others and not _are_compound(self.texts[name])]
         self.with_gaps = [name for name, cells in self.cells.items() if len(cells) < len(first[name])]
         for name, cells in _date_parts(table.iloc[:: self.step], self.dates, links.rest).items():
@@ -114,7 +115,7 @@ def _has_numbers(cells: Any) -> bool:
     telling = texts[texts.str.len().gt(3) | texts.str.contains(r"\d")]
     if len(telling) < len(texts) / 10:
         return False  # a stray number among short codes
-    if texts.str.match(LABEL_NUMBER).all():
+    if texts.str.match(LABEL_NUMBER).all() or texts.str.match(r"[\d.]+[A-Z][a-z]{2}").mean() > 0.6:
         return False
     if len(texts) >= 50 and texts.str.extract(r"^[^(]*?([A-Z][a-z]{3,})")[0].nunique() > 25:
         return False  # places or addresses that start with a number
@@ -134,7 +135,15 @@ def _is_label(name: Any, numbers: Any, step: int) -> bool:
     spaced = re.sub(r"(?<=[a-z])(?=I[Dd]$)", " ", str(name))  # as in orderID
     is_named = re.search(r"(?i)(^|[\s_])(no\.?|#|id|code|status|port)$|^no\.?\sin\b|[\s_]number$", spaced)
     is_small = str(name).lower() in ("number", "n") and numbers.max() < 1000 and numbers.dropna().is_unique
-    return bool(is_named or is_small or numbers.diff().eq(step).mean() > 0.7)
+    is_in_date = {*stems_of(str(name))} & {"month", "mo", "day"} and "days" not in str(name).lower()
+    is_in_date = is_in_date and numbers.min() == 1 and numbers.max() in (12, 31)
+    return bool(is_named or is_small or is_in_date or numbers.diff().eq(step).mean() > 0.7)
+
+
+def _is_asked_group(name: Any, numbers: Any, query: str) -> bool:
+    "Does the question ask for one of a few numbers that many rows share, as 'which floor has the most rooms' does?"
+    is_asked = re.match(rf"(?i)which {re.escape(str(name))} (?!of\b)", query)
+    return bool(is_asked and numbers.nunique() <= len(numbers) / 5)
 
 
 def _are_compound(texts: Any) -> bool:
@@ -170,7 +179,7 @@ def asked_columns(columns: Columns, query: str) -> list[Any]:
             ending = [name for name in starting if name in columns.things and stems[name][0] == noun[0]] or ending
         if named := whole or ending or starting or [name for name in stems if {*noun} & {*stems_of(str(name))}]:
             if re.match(r"(?i)which", query):  # "which flood event" asks for an event, not for a number of floods
-                is_verb = re.match(r"(?i)which (of the )?_ \w+s\b", query)  # as in "which of the _ costs most"
+                is_verb = re.match(r"(?i)which ((of the )?_ \w+s\b|\w+ \w+s the )", query)  # "which _ costs most"
                 named = [name for name in named if name in columns.things] or named * (not is_verb)
             elif re.match(r"(?i)who\b", query):
                 named = [name for name in named if name not in columns.ordered]

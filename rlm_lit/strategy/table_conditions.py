@@ -17,6 +17,7 @@ from ..helpers.dates import dates_in
 from ..helpers.mentions import stems_of
 from ..helpers.numbers import sortable
 from ..material.links import Links, quoted
+from ..material.names_meant import SEXES
 from ..readers.event_log import EVENT, MESSAGE
 from rlm_lit.strategy.cues import (
     asked_for,
@@ -70,6 +71,16 @@ def _measuring(columns: Columns, number: str, after: str, query: str) -> list[An
 _OF_TIME = ("since", "before", "after", "from", "until")
 
 
+def _is_the_result(name: Any, query: str) -> bool:
+    "Is the column named only as what is counted or averaged? A number is then of another."
+    if not (said := re.search(r"(?i)\b(?:average|how many|how(?= old is)) (\w+)(.*)", query)):
+        return False
+    stems, is_of_another = {*stems_of(str(name))}, unexplained(said[2], ["over under above below less"])[1:]
+    return bool(
+        stems & {*stems_of(said[1].replace("old", "age"))} and is_of_another and not stems & {*stems_of(said[2])}
+    )
+
+
 def _on_number(columns: Columns, links: Links, number: str, signs: list[str]) -> Condition:
     query, is_equal = links.rest, signs == ["="]
     before, after = words_around(number, query)
@@ -85,14 +96,13 @@ def _on_number(columns: Columns, links: Links, number: str, signs: list[str]) ->
     elif is_place or re.search(rf"(?i)\b{number}(st|nd|rd|th)\b", query):
         names = preferring(columns.places, names)
     named = [name for name in (names if is_equal else columns.amounts) if name in links.fields]
-    named = preferring(names, named)
+    named = preferring(names, [name for name in named if not _is_the_result(name, query)])
     if measuring := _measuring(columns, number, after, query):
         names = named = preferring(links.fields, measuring)
     beside = [name for name in names if around & {*stems_of(f"{name} {columns.texts[name].iloc[0]}")}]
     is_time = {*names} <= {*columns.times, *columns.places}
-    names = beside or preferring(
-        links.fields, names if is_time else named or preferring(columns.codes * is_equal, names)
-    )
+    fields = [name for name in links.fields if not _is_the_result(name, query)]
+    names = beside or preferring(fields, names if is_time else named or preferring(columns.codes * is_equal, names))
     names = (
         best_named(names, " ".join(query.partition(number)[0].split()[-6:])) if {*names} <= {*links.fields} else names
     )
@@ -139,6 +149,16 @@ def _has_years(columns: Columns, name: Any) -> bool:
     return bool(columns.texts[name].str.contains(r"\d{4}").all())
 
 # %% ../../nbs/api/strategy/table_conditions.ipynb #b2b408c8
+def _on_sign(columns: Columns, named: list[str], query: str) -> Condition:
+    "A condition that an amount is above or below zero, as in 'how many farms have a pond' or 'made a loss'."
+    noun = {*asked_noun(query)[:1]}
+    names = [name for name in columns.amounts if name in named and not noun & {*stems_of(str(name))}]
+    negative = [name for name in names if columns.numbers[name].lt(0).any()]
+    often_zero = [name for name in names if columns.numbers[name].eq(0).mean() > 0.3] * (not asks_for("total", query))
+    rule = any_of([condition(negative, ["<", ">"], "0"), condition(often_zero, [">"], "0")])
+    return Condition(rule * (len(columns.table) >= 50), [*negative, *often_zero], is_sure=True, is_comparison=True)
+
+
 def on_absence(columns: Columns, named: list[str], query: str, is_alone: bool) -> Condition:
     "A condition that a cell is empty, or is not."
     if asks_for("no blanks", query):
@@ -146,6 +166,8 @@ def on_absence(columns: Columns, named: list[str], query: str, is_alone: bool) -
         return Condition(condition(names, ["!="], "None"), [], is_english(query))
     is_sure = is_english(query) and asks_for("count", query)
     if not asked_for(query, "negation", "blank"):
+        if is_alone and asks_for("count", query) and (signed := _on_sign(columns, named, query)).rule:
+            return signed
         names = preferring(named, columns.with_gaps) * (is_alone and len(asked_for(query, "count", "filled")) == 2)
         return Condition(condition(names, ["!="], "None"), names, False)
     zeros = [(name, "0") for name in columns.amounts if name in named and columns.numbers[name].eq(0).any()]
@@ -193,6 +215,14 @@ def on_named_columns(columns: Columns, links: Links) -> list[Condition]:
         rule = any_of(condition([name], ["="], quoted(value)) for value in values)
         found += [Condition(rule, [name], is_sure=bool(asked_for(query, "count", "percent", "average")))] * bool(rule)
     return found
+
+
+def on_sex(columns: Columns, query: str) -> list[Condition]:
+    "A condition for 'women' or 'men', if a column of yes and no has the name of either sex."
+    said = [sex for sex, words in SEXES.items() if re.search(rf"(?i)\b({words})\b", query)]
+    names = [name for name in columns.verdicts if str(name).lower() in SEXES][:1] * (len(said) == 1)
+    values = {name: columns.verdicts[name][name.lower() in said] for name in names}
+    return [Condition(condition([name], ["="], quoted(value)), [name], True) for name, value in values.items()]
 
 
 def on_two_columns(columns: Columns, links: Links, query: str) -> Condition:

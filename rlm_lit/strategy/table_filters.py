@@ -14,6 +14,7 @@ from ..helpers.conditions import cells_holding, rows_having
 from ..helpers.dates import dates_in
 from ..helpers.mentions import stems_of, without_words
 from ..material.links import Links, quoted
+from ..material.names_meant import SEXES, fields_named
 from rlm_lit.strategy.cues import (
     asked_for,
     asks_for,
@@ -29,6 +30,7 @@ from rlm_lit.strategy.table_conditions import (
     on_named_columns,
     on_numbers,
     on_other_words,
+    on_sex,
     on_two_columns,
 )
 
@@ -67,6 +69,13 @@ def _in_a_column(columns: Columns, links: Links, value: str) -> Condition:
     return Condition(condition(names, ["="], quoted(value)) if is_needed else "", [], True)
 
 # %% ../../nbs/api/strategy/table_filters.ipynb #97698f8f
+def _is_only_the_noun(name: str, query: str) -> bool:
+    nouns = re.findall(r"(?i)\bhow many (?:[\w-]+ )?(\w+s)\b", query)
+    return not {*stems_of(name)} & {*stems_of(query)} and any(
+        name[:4].lower() != noun[:4] and name.lower() not in SEXES and fields_named(noun, [name]) for noun in nouns
+    )
+
+
 def _share(conditions: list[Condition], query: str) -> Condition | None:
     "In 'what share of the rye was paid for', the condition that is asked about. The others choose the rows."
     found = re.search(r"(?i)\bof (?:the |all |our )*\S+(.*)", query) if asks_for("percent", query) else None
@@ -101,12 +110,15 @@ class Filters:
         numbers = on_numbers(
             columns, replace(links, rest=reduce(without_words, dates_in(rest), rest) if dates else rest)
         )
-        coded = on_named_columns(columns, links)
+        coded = on_sex(columns, rest)
+        coded += [one for one in on_named_columns(columns, links) if all(one.columns != own.columns for own in coded)]
+        if numbers or values:  # in "how many carts cost over 9", the word "carts" need not mean the column "wagon"
+            coded = [one for one in coded if not _is_only_the_noun(one.columns[0], rest)]
         found = [one for one in [*placed.values(), *dates.values(), *numbers, *coded] if one.rule]
         is_alone, named = not (values or found), [*links.fields, *(name for name, _ in links.values if not values)]
         if is_alone and (pair := on_two_columns(columns, links, rest)).rule:
             found.append(pair)
-        elif not (self.excluded or links.phrases or coded):  # in a log, "did not" is part of what happened
+        elif not (self.excluded or links.phrases or coded or re.search(r"(?i)\bnot \w", " ".join(values))):
             found.append(on_absence(columns, named, rest, is_alone))
         self.conditions = [one for one in found if one.rule]
         self.share = _share(self.conditions, rest) if len(self.conditions) + len(self.values) > 1 else None

@@ -12,7 +12,7 @@ from itertools import combinations
 from typing import Any
 
 from ..helpers.conditions import rows_having
-from ..helpers.mentions import heading_stems, stems_of
+from ..helpers.mentions import heading_stems, stems_of, words_of
 from ..material.links import Links, quoted
 from ..material.table_values import LONG
 from rlm_lit.strategy.cues import (
@@ -22,6 +22,7 @@ from rlm_lit.strategy.cues import (
     is_english,
     rank_in,
     unexplained,
+    words_after,
 )
 from .gbnf import any_of, argument, exactly, one_name
 from .table_columns import Columns, asked_columns, best_named, preferring
@@ -55,13 +56,25 @@ def _difference(columns: Columns, links: Links, tested: set[Any]) -> str:
     )
 
 # %% ../../nbs/api/strategy/table_measures.ipynb #b895be02
-def _summed(columns: Columns, query: str, amounts: list[Any], named: list[Any]) -> list[Any]:
+def _last_noun(name: Any) -> list[str]:
+    "The stem of the word that says what a column counts: 'carts' in 'Carts used', and 'calls' in 'Cart calls'."
+    words = [word for word in words_of(str(name).partition("(")[0]) if word.isalpha()]
+    return stems_of(" ".join([word for word in words if word.lower().endswith("s")] or words))[-1:]
+
+
+def _summed(columns: Columns, query: str, amounts: list[Any], named: list[Any], rows: int) -> list[Any]:
     "The columns that 'how many' may ask for the total of. With none, it asks for a number of rows."
     stems, noun = {name: {*heading_stems(name)} for name in columns.cells}, asked_noun(query)
     # With "Order date" and "Order town" among the columns, the rows are the orders.
     is_of_rows = sum(bool({*noun[:1]} & stems[name]) for name in columns.cells if name not in columns.numbers) > 1
     if is_of_rows or re.search(r"(?i)\btimes\b|how many rows" + r"|how many of the" * columns.is_long, query):
         return []
+    if len(columns.table) >= 50 and rows > 1 and not asks_for("total", query):
+        # "How many customers" are rows, though a column counts their "customer calls".
+        said, ends = {*stems_of(query)}, {name: _last_noun(name) for name in amounts}
+        amounts = [name for name in amounts if said & {*ends[name]} or not {*noun[:1]} & stems[name]]
+        is_done = re.match(r"(?i)how many \w+ did\b", query)
+        named = [name for name in named if name in amounts and stems[name] & (said if is_done else {*noun})]
     if counted := [name for name in amounts if {*noun[:1]} & stems[name]]:
         return best_named(counted, query)
     if any(stems[name] and stems[name] <= {*noun} for name in columns.things):
@@ -80,8 +93,9 @@ def _is_share_of_rows(columns: Columns, links: Links, filters: Filters) -> bool:
         re.search(r"(?i)%|percent|share", f"{name} {columns.texts[name].iloc[0]}") for name in columns.amounts
     )
     named = {*links.fields} & {*columns.amounts} - filters.tested
-    is_summed = any({*stems_of(name)} & {*stems_of(links.rest)} for name in named)
-    return len(filters.conditions) + len(homes) == 1 and not (has_shares or is_summed)
+    is_summed = any({*stems_of(name)} & {*stems_of(links.rest)} - {"percent"} for name in named)
+    is_a_group = columns.is_long and homes and homes <= {*columns.repeating} - {*columns.subject}
+    return len(filters.conditions) + len(homes) == 1 and bool(is_a_group or not has_shares) and not is_summed
 
 
 def _kinds_counted(columns: Columns, links: Links) -> list[Any]:
@@ -89,18 +103,21 @@ def _kinds_counted(columns: Columns, links: Links) -> list[Any]:
     if not (columns.is_long and re.fullmatch(r"(?i)how many \w+s (are|were) (there|listed|covered)\W*", links.rest)):
         return []
     noun, of_names = {*asked_noun(links.rest)}, {*stems_of("name id code postcode")}
-    return [name for name in columns.repeating if {*heading_stems(name)} - of_names == noun and name in columns.things]
+    names = [name for name in columns.repeating if name in columns.things and name not in columns.verdicts]
+    return [name for name in names if {*heading_stems(name)} - of_names == noun]
 
 
 def _averaged(columns: Columns, links: Links, filters: Filters) -> list[Any]:
     query = links.rest
-    names = [name for name in columns.numbers if name in links.fields or name not in columns.times]
+    said = {*stems_of(words_after("average|median|mean", query))[:2]}
+    names = [name for name in columns.numbers if name not in columns.times or {*heading_stems(name)} <= said]
     names = preferring({*names} - {*filters.equal, *dict(links.values), *columns.labels}, names)
     # In "the average rent of those aged over 30", a column that is named once cannot also be what is averaged.
     spent = [name for name in filters.tested if sum(stem in stems_of(str(name)) for stem in stems_of(query)) < 2]
     is_of_another = unexplained(query.partition("?")[0], [*links.fields, *asked_noun(query)[:1], "average median"])
     names = preferring({*names} - {*spent}, names) if is_of_another[1:] else names
     named = [name for name in names if name in links.fields]
+    query = re.sub(r"(?i)\bhow old\b.*", "age", query)
     return best_named(named, query) if named else names
 
 # %% ../../nbs/api/strategy/table_measures.ipynb #6a8fa8de
@@ -122,6 +139,8 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
         free = preferring({*free} - {*columns.labels} | {*links.fields, *columns.repeating}, free)  # no row numbers
         return argument("count_by", one_name(preferring(links.fields, free) or columns.cells), needed=True)
     is_compared = asks_for("comparison", re.sub(r"(?i)\w+ than|top \w+", "", query)) and not asks_for("than", query)
+    is_of_groups = re.match(r"(?i)which\b", query) or asks_for("choice", query)
+    is_compared |= bool(is_of_groups) and len(asked_for(query, "comparative", "average")) == 2
     if asks_for("ranking", query) or (is_compared and not (counts and is_english(query))):
         rank = exactly(f", rank={rank_in(query)}") * (rank_in(query) > 1)
         return f"{ranking_rule(columns, links, filters.tested)} {rank}"
@@ -133,10 +152,12 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
         return f"{groups * (asks_for('each', query) and {*kinds} <= {*links.fields} & {*columns.things})} {average}"
     named = [name for name in amounts if name in links.fields]
     rows = rows_having(columns.table.head(200_000), filters.values, []).sum() if counts else 0
-    has_subject = columns.is_long and {*dict(links.values)} & {*columns.subject} and not filters.conditions
-    is_of_subject = has_subject and re.search(r"(?i)\b(does|did|has) (the )?_", query)
+    has_subject = len(columns.table) >= 50 and {*dict(links.values)} & {*columns.subject} and not filters.conditions
+    is_of_subject = has_subject and re.search(r"(?i)\b(does|did|has|in) (the )?_", query) and "times" not in query
     if counts and rows == 1 and (is_of_subject or (named and asks_for("each", query))):  # the row has the figure
-        return argument("total", one_name(_summed(columns, query, amounts, named) or named or amounts), needed=True)
+        return argument(
+            "total", one_name(_summed(columns, query, amounts, named, rows) or named or amounts), needed=True
+        )
     if not (counts and is_english(query)) or asks_for("each", query):
         is_total = asks_for("total", query) and not re.match(r"(?i)(which|who)\b", query)
         offered = argument(["total"] * is_total, one_name(named or amounts or columns.amounts), needed=not counts)
@@ -145,4 +166,4 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
     named = [name for name in named if name not in compared]
     if rows > LONG and not asks_for("total", query):  # only what "how many" names is summed over so many
         named = [name for name in named if {*stems_of(name)} & {*asked_noun(query)}]
-    return argument("total", one_name(_summed(columns, query, amounts, named)), needed=True) or groups
+    return argument("total", one_name(_summed(columns, query, amounts, named, rows)), needed=True) or groups

@@ -44,7 +44,7 @@ def _step(columns: Columns, links: Links, has_start: bool) -> str:
         whole = {"next": "after", "previous": "before"}
         return argument("position", one_name([*map(whole.get, steps)] if asks_for("count", query) else steps), True)
     ends = asked_for(re.sub(r"(?i)(first|last) (place|position|day)(?! listed)|top \d", "", query), "first", "last")
-    if asked_for(query, "difference", "ranking"):
+    if asked_for(query, "difference", "ranking") or (columns.is_long and asks_for("average", query)):
         return ""
     if not ends:  # what came after a year may be the first row of many
         steps = re.findall(r"(?i)\b(after|before)\b", query)[:1] * (not asks_for("count", query))
@@ -126,7 +126,11 @@ def table_moves(table: Any, links: Links, query: str, is_first: bool) -> dict[st
     is_summed = asked_for(rest, "difference", "average", "median") or (
         re.search("total=|percent=", measure) and "count_by" not in measure
     )
-    shown = [] if (is_count or is_summed) and is_english(query) else _shown(columns, links, filters, bool(step))
+    shown = (
+        []
+        if (is_count or is_summed or "show=" in measure) and is_english(query)
+        else _shown(columns, links, filters, bool(step))
+    )
     show = argument("show", one_name(shown), needed=not asks_for("count", rest) or bool(columns.converted))
     for name, converted in columns.converted.items():
         measure, show = (rule.replace(exactly(quoted(name)), exactly(quoted(converted))) for rule in (measure, show))

@@ -62,6 +62,10 @@ def _measures(columns: Columns, links: Links, asked: list[Any], tested: set[Any]
     said = {*stems_of(query.partition("?")[0])}
     measures = [name for name in links.fields if name in columns.ordered and name not in (*asked, *tested)]
     measures = [name for name in measures if name not in columns.labels or {*stems_of(name)} <= said]
+    if columns.amounts and not asked_for(query, "early", "late", "first", "last", "choice"):  # "the biggest" is no date
+        measures = [name for name in measures if name not in (*columns.times, *columns.flags)] or [
+            name for name in measures if re.search(rf"(?i)est {re.escape(name)}\b", query)
+        ]
     ranked_by = words_after(f"most|least|{SUPERLATIVE}", query)
     superlatives = " ".join(re.findall(rf"(?i)\b{SUPERLATIVE}\b", query))
     is_of_another = re.search(rf"(?i)\b(of|on|for) the {SUPERLATIVE}\b", query)  # "the price of the heaviest"
@@ -86,11 +90,12 @@ def _by_age_or_speed(columns: Columns, query: str) -> list[Any]:
 PEOPLE = {*stems_of("people fans spectators residents inhabitants")}
 
 
-def _kinds(columns: Columns, links: Links, asked: list[Any], measures: list[Any]) -> list[Any]:
+def _kinds(columns: Columns, links: Links, asked: list[Any], measures: list[Any], tested: set[Any]) -> list[Any]:
     "The columns to group by. The groups are the answer, so they are of the column that is asked for."
     query, ranked_by = links.rest, words_after(f"most|least|{SUPERLATIVE}", links.rest)
     homes = [name for name, value in links.values if name in columns.texts and columns.texts[name].eq(value).any()]
     varied = [name for name in columns.repeating if name not in columns.amounts and homes.count(name) != 1]
+    varied = preferring({*varied} - tested - {*columns.verdicts}, varied)
     kinds = asked or preferring(links.fields, varied)
     if not asked and not {*kinds} & {*links.fields} and asked_noun(query):  # "which size" may ask for a number
         kinds += [name for name in columns.amounts if name not in measures and 1 < columns.numbers[name].nunique() <= 8]
@@ -148,7 +153,7 @@ def ranking_rule(columns: Columns, links: Links, tested: set[Any]) -> str:
     if measures and is_commonest and (is_guessed or not asked or {*measures} <= {*asked}):
         asked, measures = asked or [*links.fields, *columns.things * is_guessed], []  # it asks for the commonest amount
     measures = measures or _by_age_or_speed(columns, query)
-    kinds = _kinds(columns, links, asked, measures)
+    kinds = _kinds(columns, links, asked, measures, tested)
     groups = argument("count_by", one_name(name for name in kinds if name in columns.repeating), needed=True)
     rising = exactly(', lowest="rows"') if "lowest" in directions(query) else ""
     free = [name for name in columns.amounts if name not in (*links.fields, *tested)]
@@ -177,6 +182,9 @@ def ranking_rule(columns: Columns, links: Links, tested: set[Any]) -> str:
     names = [*measures, *free * is_guessed]
     names = names or [*preferring(free, columns.amounts), *columns.places] or columns.ordered
     by_value = [argument(ends_of(columns, name, query), one_name([name]), needed=True) for name in names]
+    if asks_for("figure", query) and names:  # "what is the most that anyone paid" asks for what it ranks by
+        shown = (argument("show", one_name([name]), needed=True) for name in names)
+        return any_of(map(" ".join, zip(by_value, shown, strict=True)))
     ranked = any_of([*by_value, by_count, by_summary])
     is_sure = is_english(query) and (asks_for("ranking", query) or bool(measures) or asks_for("choice", query))
     return ranked and ranked + "?" * (not is_sure)

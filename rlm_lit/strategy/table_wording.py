@@ -13,6 +13,7 @@ from itertools import permutations, product
 
 from ..helpers.dates import MONTHS, dates_in
 from ..helpers.numbers import NUMBER_WORDS, SCALES, number_in
+from ..helpers.units import unit_of
 from ..material.links import Links, heading_pairs
 from .cues import ORDINALS, asked_for, is_english, options_in
 from .table_columns import Columns
@@ -40,6 +41,17 @@ def _with_places(columns: Columns, links: Links) -> Links:
     return links
 
 # %% ../../nbs/api/strategy/table_wording.ipynb #abb09bae
+def _with_superlatives(columns: Columns, query: str) -> str:
+    "'The highest' for 'the peak' and 'the record', and for 'how high did it get'."
+    if said := re.match(r"(?i)how (?!m[au]|often|long|far)(\w+) did (?:the )?(.+?) (?:ever )?(?:get|go)\b(.*)", query):
+        end = "lowest" if re.fullmatch("low|small|cold|cheap|slow", said[1]) else "highest"
+        query = f"What was the {end} {said[2]}{said[3]}"
+    if columns.places or re.search(r"(?i)peak|record", " ".join(map(str, columns.cells))):
+        return query
+    query = re.sub(r"(?i)(?<=the )(record )?(high|low)(?= for\b)|(?<=the )record (high|low)\b", r"\2\3est", query)
+    return re.sub(r"(?i)(?<=the )(peak|record(?= for\b))|\bpeak(?=\W*$)", "highest", query)
+
+
 def _in_hours(query: str) -> str:
     "`query` with its times of day as hours from 0 to 23. A span leaves out the hour that it ends on."
     half = r" ?(?:o'clock )?([ap]\.?m\b|in the (?:morning|afternoon|evening))"
@@ -75,6 +87,9 @@ def _in_digits(columns: Columns, query: str) -> str:
     for date, (number, month) in product(dates_in(query) * ("month" in numbered), enumerate(MONTHS, 1)):
         query = query.replace(date, re.sub(rf"(?i)^{month[:3]}[a-z]*", f"{number} month,", date))
     query = re.sub(r"(?i)\b(under|over)-(\d+)s\b", r"\1 \2 age", query)
+    query = re.sub(
+        r"(?i)\b(than|over|under) an? (\w+)", lambda at: f"{at[1]} 1 {at[2]}" if unit_of(at[2]) else at[0], query
+    )
     for word in SCALES:
         if word[:4] in headings:  # the cells count in millions already
             query = re.sub(rf"(?i)\b(?:(?<!half )(a) )?{word}\b", lambda said: "1" if said[1] else "", query)
@@ -112,6 +127,7 @@ def for_cues(columns: Columns, links: Links, query: str) -> Links:
     headings = "|".join(re.escape(str(name)) for name in columns.cells)
     rest = _in_digits(columns, re.sub(rf"(?i)\b(under|below) (the )?\W?(?=({headings})(?!\w))", "", links.rest))
     rest = _for_reading(_without_negated_signs(rest.replace("day of the week", "weekday")))
+    rest = _with_superlatives(columns, rest)
     if columns.clocks and columns.times and columns.direction(columns.times[0]) > 0:  # many rows share the last day
         rest = re.sub(r"(?i)\bearliest\b", "first", re.sub(r"(?i)\b(most recent|latest)\b", "last", rest))
     for first, second in heading_pairs(links.fields, rest):
@@ -127,6 +143,7 @@ def for_cues(columns: Columns, links: Links, query: str) -> Links:
             rest = re.sub(rf"(?i)({re.escape(name)}) of\b", r"\1 for", rest)
     if columns.is_long:  # nobody asks for the row at the top of it, or for the one under another
         rest = re.sub(r"(?i)\b(under|below|above)(?= (an? |the )?_)", "in", rest)
+    if len(columns.table) >= 50:
         rest = re.sub(r"(?i)(?<=the )top(?= [a-z])", "highest" if {*links.fields} & {*columns.amounts} else "top", rest)
     if not {*links.fields} & {*columns.converted}:  # "in kilos" says which column is meant
         links = replace(links, fields=[*links.fields, *columns.converted])

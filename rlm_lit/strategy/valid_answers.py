@@ -37,6 +37,17 @@ def _rounded(output: str, query: str) -> str:
     return str(Decimal(figure[2]).quantize(Decimal(10) ** -places, ROUND_HALF_UP))
 
 
+def _in_full(output: str, query: str) -> str:
+    "A mean or a median, which the model would round as it pleased."
+    figure = re.search(r"(?m)^(?:Average|Median) of .+: (-?\d+(?:\.\d+)?)$", output)
+    is_reworded = re.search(r"(?i)round|nearest|decimal|whole|percent|%|share", query) or any(
+        map(unit_of, words_of(query))
+    )
+    if not figure or is_reworded or asked_for(query, "yes or no", "choice", "ranking", "than", "difference", "format"):
+        return ""
+    return f"{float(figure[1]):.{max(6, len(figure[1].partition('.')[0]) + 3)}g}"
+
+
 def _in_iso(output: str, query: str) -> str:
     first = re.match(r"(?:1 row|[\d,]+ different values?).*\n[^:\n]+: ([^|\n]+)", output)
     return iso_date(first[1].strip()) if first and "YYYY-MM-DD" in query.upper() and "HH" not in query else ""
@@ -59,7 +70,12 @@ def _from_look_up(output: str, query: str) -> str:
         return str(groups[0][1])
     if groups and asked_for(query, "ranking", "count", "format") == ["ranking"]:
         return ", ".join(value for value, count in groups if count == groups[0][1])
-    if reworded := _rounded(output, query) or _in_iso(output, query) or _full_name(output, query):
+    if (
+        reworded := _rounded(output, query)
+        or _in_full(output, query)
+        or _in_iso(output, query)
+        or _full_name(output, query)
+    ):
         return reworded
     if not (many := re.match(r"([3-9]|\d[\d,]+|2(?= rows| different)) (results|rows|different values)", output)):
         return ""
