@@ -32,6 +32,9 @@ def mill(tmp_path):
     ("query", "helper", "name", "printed"),
     [
         ("Who made this vocabulary?", "describe_entity", "http://example.org/mill", "The millers' guild"),
+        ("What's the full title of this vocabulary?", "describe_entity", "http://example.org/mill", "Mills"),
+        ("When was this last updated?", "describe_entity", "http://example.org/mill", "Mills"),
+        ("What sort of machinery is a wheel?", "describe_entity", "Wheel", "Gear"),
         ("What broader category does a wheel fall under?", "describe_entity", "Wheel", "Gear"),
         ("What other type of wheel is there?", "subclasses", "Wheel", "Overshot"),
         ("What falls under wheel?", "subclasses", "Wheel", "Overshot"),
@@ -160,3 +163,15 @@ def test_the_members_of_a_code_list_are_terms_unless_they_link_to_things(mill):
 def test_of_two_terms_with_one_label_the_one_that_is_spelt_so_is_meant(mill):
     mill.write_text(f'{MILL_ONTOLOGY} :wheel a owl:ObjectProperty ; rdfs:label "Wheel" .')
     assert describe_entity(load_ontology(mill), "Wheel").kind == "class"
+
+
+@pytest.mark.parametrize("opening", ["Is there something for", "What's it called when", "What would I use for"])
+def test_the_opening_of_a_question_for_a_term_is_not_searched_for(mill, opening):
+    code = 'print(search_by_label(context, "a storm drives it", limit=3))'
+    assert allows(mill, f"{opening} a storm drives it?", f"```repl\n{code}\n```")
+
+
+@pytest.mark.parametrize("query", ["Which release is this?", "Who last saved this file?"])
+def test_an_ontology_without_a_title_is_asked_about_itself(mill, query):
+    mill.write_text(MILL_ONTOLOGY.replace('rdfs:label "Mills" ;', ""))
+    assert allows(mill, query, '```repl\nprint(describe_entity(context, "http://example.org/mill"))\n```')

@@ -195,8 +195,8 @@ def _place(schema: Any, node: Any) -> str:
 
 # %% ../../nbs/api/material/links.ipynb #9228074c
 _OF_THE_ONTOLOGY = (
-    r"(?i)^(who|when|wh\w+ (is the )?(date|licen[cs]e|version|release|(other )?ontolog\w+))\b"
-    r".*\b((this|the) (ontology|vocab\w*|schema)|this( one|\W*$| under)|(is|was) it)\b"
+    r"(?i)^(who|when|wh\w+( is|'s)?( the( full)?)? (date|licen[cs]e|version|release|title|(other )?ontolog\w+))\b"
+    r".*\b((this|the) (ontology|vocab\w*|schema)|this( one|( file)?(?=\W*$)| under| based| last)|(is|was) it)\b"
 )
 
 

@@ -15,6 +15,7 @@ _KIND = r"(?:kind|type|sort|case|class|category|version|subclass|subtype)(?:e?s)
 _THING = rf"wh(?:at|ich) (?:{_KIND} of \w+|class(?:es)?|things?|types?)"
 _ATTACHED = r"(used|go(es)?|recorded|belongs?|put|found|set|defined) (on|with)|attach\w* to|appl(y|ies) to|meant for"
 _UNDER = r"(fall|come|sit|filed|listed|grouped)s? (\w+ )?under"
+_WHAT_KIND = rf"^what {_KIND} of \S+ is "
 _FACTS = {
     "inverse": r"\b(inverse|opposite|reverse|other way|flip side)\b",
     "instances": r"\b(instances|individuals)\b",
@@ -27,6 +28,7 @@ _FACTS = {
     "parents": r"\b(broader|wider|more general) (\w+ )?(category|group|class|term|kind|type|property|concept)"
     rf"|\b(what|which)( \w+){{0,3}} (do|does|is|are) .*\b({_UNDER}|belongs? to|a (direct )?sub-?class of)\b"
     rf"|\b{_UNDER} (what|which)\b|\b{_KIND} of(\W*$|,| (here|what|which)\b)|\brefines\b"
+    rf"|{_WHAT_KIND}(an? \S+( \S+){{0,2}}|(?-i:[A-Z])\S*)\W*$"
     r"|\b(right|directly|just|level) above\b|\b(level|step) up\b|(?<!'s )\bparents?\b|\bsuper-?(class|type|propert)",
     "children": rf"\bsub-?(class|type|categor|propert)|\b(children|hang off|level down|{_UNDER})\b"
     rf"|\b(directly|right|is|are) (under|below)\b(?!\W*$)"
@@ -40,7 +42,7 @@ _FOR_A_TERM = (
     r"|(property|field|class|term|word|name|label|code|tag|relation|(kind|type|sort) of \w+)( that| which| would)?"
     r" (for|says?|gives?|tells?|holds|records|means|is for|is about|is used (for|to)|describes|links|connects|relates)"
     r"|(how|where) (do|can|should|would) I|(do|should|would) I use|where (do|does|should) .* go"
-    r"|do(es)? (you|they|it) call"
+    r"|do(es)? (you|they|it) call|it called (when|if)|^is there (something|anything) for"
     r"|(how|where) does (it|an? \w+) say|^what('s| is) (an?|the) (\S+ ){4,}called|(class|type) (fits|stands|is that)"
     r"|best fit for|^wh(ich|at) ((\w+ )?(tag|type|class|category|attribute|relation)|(kind|type|sort) of \w+)"
     r" (mostly |just ){0,2}(?!(is|has|was|does)\b|.*\b(under|above|below) (?!an? ))\w+s)\b"
@@ -78,7 +80,8 @@ def fact_asked(query: str) -> str:
 # %% ../../nbs/api/strategy/term_cues.ipynb #998e82f8
 _FRAME = (
     r"(?i)^(?:(?:which|what)(?:'s| is)?(?: the)?(?: \w+)? (?:property|field|class|term|word|name|tag|type|relation)"
-    r"|(?:how|where) (?:do|can|should|would|does) (?:I|it)|what do (?:they|you|I) (?:call|use)|is there a \w+)\b"
+    r"|(?:how|where) (?:do|can|should|would|does) (?:I|it)|what (?:do|would) (?:they|you|I) (?:call|use)"
+    r"|is there (?:a \w+|something|anything)|what(?:'s| is) it called (?:when|if))\b"
     r"(?: (?:do|would|should|can) I use| that| which)?(?: to)?"
     r"(?: (?:for|says?|gives?|tells?(?: me| you)?|holds|records?|means|put|names|is for))?\s+(?!of\b)"
 )
@@ -101,6 +104,7 @@ def words_for_the_term(query: str) -> str:
     if not fact_asked(query):
         return re.sub(_FRAME, "", query).rstrip("?") or query
     query = re.sub(r"(?i)^(besides|apart from) [^,]*,|\b(parent (?=class|propert|of|categ)|other\b)", "", query)
+    query = re.sub(f"(?i){_WHAT_KIND}", "", query)
     if spelt := re.search(_SPELT, query):
         return spelt[1] or spelt[2]
     words = [word for word in re.findall(r"[\w:]*\w", query) if word.lower() not in STOP_WORDS]

@@ -166,14 +166,15 @@ def summarize(ont: TripleStore, imported: Collection[str] = ()) -> tuple[str, di
 
 
 def header_of(ont: TripleStore) -> Node | None:
-    "The node of the first ontology that has a title, or None."
-    headers = reversed(ont.subjects(NamedNode(OWL + "Ontology"), TYPE))  # a store lists its newest triple first
-    return next((header for header in headers if texts(ont, header, "label")), None)
+    "The node of the first ontology that has a title, or else of the first, or None."
+    headers = ont.subjects(NamedNode(OWL + "Ontology"), TYPE)[::-1]  # a store lists its newest triple first
+    return min(headers, key=lambda header: not texts(ont, header, "label"), default=None)
 
 
 def title_of(ont: TripleStore) -> str:
-    "That title."
-    return clip(texts(ont, header, "label")[0].value, 60) if (header := header_of(ont)) else ""
+    "Its title, if it has one."
+    titles = texts(ont, header, "label") if (header := header_of(ont)) else []
+    return clip(titles[0].value, 60) if titles else ""
 
 # %% ../../../nbs/api/helpers/ontology/overview.ipynb #36a43db3
 def fit_lists(headline: str, lists: dict[str, list[str]], max_chars: int) -> str:
