@@ -4093,6 +4093,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                    'rlm_lit/strategy/table_rankings.py'),
                                                  'rlm_lit.strategy.table_rankings._is_even': ( 'api/strategy/table_rankings.html#_is_even',
                                                                                                'rlm_lit/strategy/table_rankings.py'),
+                                                 'rlm_lit.strategy.table_rankings._is_for_the_figure': ( 'api/strategy/table_rankings.html#_is_for_the_figure',
+                                                                                                         'rlm_lit/strategy/table_rankings.py'),
                                                  'rlm_lit.strategy.table_rankings._is_summed_up': ( 'api/strategy/table_rankings.html#_is_summed_up',
                                                                                                     'rlm_lit/strategy/table_rankings.py'),
                                                  'rlm_lit.strategy.table_rankings._kinds': ( 'api/strategy/table_rankings.html#_kinds',

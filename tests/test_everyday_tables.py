@@ -118,3 +118,10 @@ def test_a_cell_may_hold_the_percentage_that_is_asked_for():
     links = links_of(load_material(FARMS), query)
     assert omission(query, links, calls, "1 row:\nProfit: 30 | Crop: oats") == ""
     assert omission(query, links, calls, "1 row:\nCrop: oats | Profit: 30") == "percent"
+
+
+@pytest.mark.parametrize("query", ["What is the highest hill?", "Which is the peak in Ashby?"])
+def test_a_question_for_a_hill_may_show_its_name(query):
+    hills = pd.DataFrame({"Name": ["Tor", "Fell"], "Town": ["Ashby", "Northby"], "Metres": [310, 420]})
+    chosen = 'highest="Metres"' if "highest" in query else 'having=["Ashby"]'
+    assert allows(hills, query, call("find_rows", f'{chosen}, show="Name"'))

@@ -105,9 +105,6 @@ def values_meant(
     found = []
     for word in words[:8]:
         word = next((sex for sex, said in SEXES.items() if re.fullmatch(said, word) and sex in texts), word)
-        if are_columns and (short := [pair for pair in pairs if pair[1][3:] and word[:-3].startswith(pair[1].lower())]):
-            found += short[:1]  # "trad" is short for "traditional"
-            continue
         ranked = sorted(zip(meaning.scores_of(word, texts) or (), pairs, strict=False), key=lambda one: -one[0])
         for best, (name, value) in ranked[:1]:
             rival = max((score for score, pair in ranked[1:] if pair[0] == name), default=0)

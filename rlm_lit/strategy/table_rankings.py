@@ -136,6 +136,13 @@ def _by_rate(columns: Columns, links: Links, asked: list[Any]) -> str:
     return groups and rate and f"{groups} {rate} {_direction_of_groups(links.rest)}"
 
 # %% ../../nbs/api/strategy/table_rankings.ipynb #0d09538b
+def _is_for_the_figure(measures: list[Any], query: str) -> bool:
+    "'What is the highest price' asks for what it ranks by, and 'what is the highest hill' does not."
+    said = {*stems_of(words_after(rf"most|least|max\w*|minim\w+|{SUPERLATIVE}", query))}
+    is_named = any(said & {*stems_of(str(name))} for name in measures)
+    return asks_for("figure", query) and (is_named or query.lower().startswith("how"))
+
+
 def ranking_rule(columns: Columns, links: Links, tested: set[Any]) -> str:
     "A rule for the arguments that rank rows or groups. The filters use the `tested` columns."
     query, asked = links.rest, asked_columns(columns, links.rest)
@@ -182,7 +189,7 @@ def ranking_rule(columns: Columns, links: Links, tested: set[Any]) -> str:
     names = [*measures, *free * is_guessed]
     names = names or [*preferring(free, columns.amounts), *columns.places] or columns.ordered
     by_value = [argument(ends_of(columns, name, query), one_name([name]), needed=True) for name in names]
-    if asks_for("figure", query) and names:  # "what is the most that anyone paid" asks for what it ranks by
+    if names and _is_for_the_figure(measures, query):
         shown = (argument("show", one_name([name]), needed=True) for name in names)
         return any_of(map(" ".join, zip(by_value, shown, strict=True)))
     ranked = any_of([*by_value, by_count, by_summary])

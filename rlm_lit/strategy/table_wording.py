@@ -41,12 +41,16 @@ def _with_places(columns: Columns, links: Links) -> Links:
     return links
 
 # %% ../../nbs/api/strategy/table_wording.ipynb #abb09bae
-def _with_superlatives(columns: Columns, query: str) -> str:
+def _with_superlatives(columns: Columns, links: Links, query: str) -> str:
     "'The highest' for 'the peak' and 'the record', and for 'how high did it get'."
-    if said := re.match(r"(?i)how (?!m[au]|often|long|far)(\w+) did (?:the )?(.+?) (?:ever )?(?:get|go)\b(.*)", query):
-        end = "lowest" if re.fullmatch("low|small|cold|cheap|slow", said[1]) else "highest"
+    low = "low|small|cold|cheap|slow"
+    if said := re.match(
+        rf"(?i)how (high|big|large|hot|fast|{low}) did (?:the )?(.+?) (?:ever )?(?:get|go)\b(.*)", query
+    ):
+        end = "lowest" if re.fullmatch(low, said[1]) else "highest"
         query = f"What was the {end} {said[2]}{said[3]}"
-    if columns.places or re.search(r"(?i)peak|record", " ".join(map(str, columns.cells))):
+    is_a_thing = columns.places or re.search(r"(?i)peak|record", " ".join(map(str, columns.cells)))
+    if is_a_thing or not {*links.fields} & {*columns.amounts}:
         return query
     query = re.sub(r"(?i)(?<=the )(record )?(high|low)(?= for\b)|(?<=the )record (high|low)\b", r"\2\3est", query)
     return re.sub(r"(?i)(?<=the )(peak|record(?= for\b))|\bpeak(?=\W*$)", "highest", query)
@@ -127,7 +131,7 @@ def for_cues(columns: Columns, links: Links, query: str) -> Links:
     headings = "|".join(re.escape(str(name)) for name in columns.cells)
     rest = _in_digits(columns, re.sub(rf"(?i)\b(under|below) (the )?\W?(?=({headings})(?!\w))", "", links.rest))
     rest = _for_reading(_without_negated_signs(rest.replace("day of the week", "weekday")))
-    rest = _with_superlatives(columns, rest)
+    rest = _with_superlatives(columns, links, rest)
     if columns.clocks and columns.times and columns.direction(columns.times[0]) > 0:  # many rows share the last day
         rest = re.sub(r"(?i)\bearliest\b", "first", re.sub(r"(?i)\b(most recent|latest)\b", "last", rest))
     for first, second in heading_pairs(links.fields, rest):

@@ -40,7 +40,7 @@ def _rounded(output: str, query: str) -> str:
 def _in_full(output: str, query: str) -> str:
     "A mean or a median, which the model would round as it pleased."
     figure = re.search(r"(?m)^(?:Average|Median) of .+: (-?\d+(?:\.\d+)?)$", output)
-    is_reworded = re.search(r"(?i)round|nearest|decimal|whole|percent|%|share", query) or any(
+    is_reworded = re.search(r"(?i)round|nearest|decimal|whole|percent|%|share|and (what|how)", query) or any(
         map(unit_of, words_of(query))
     )
     if not figure or is_reworded or asked_for(query, "yes or no", "choice", "ranking", "than", "difference", "format"):
