@@ -3268,6 +3268,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                'rlm_lit/readers/json_log.py'),
                                           'rlm_lit.readers.json_log._entry': ( 'api/readers/json_log.html#_entry',
                                                                                'rlm_lit/readers/json_log.py'),
+                                          'rlm_lit.readers.json_log._with_messages': ( 'api/readers/json_log.html#_with_messages',
+                                                                                       'rlm_lit/readers/json_log.py'),
                                           'rlm_lit.readers.json_log.is_json_log': ( 'api/readers/json_log.html#is_json_log',
                                                                                     'rlm_lit/readers/json_log.py'),
                                           'rlm_lit.readers.json_log.json_log_table': ( 'api/readers/json_log.html#json_log_table',

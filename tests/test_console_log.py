@@ -113,3 +113,11 @@ def test_a_transcript_with_times_is_no_log():
 def test_a_number_that_few_messages_put_after_a_word_is_no_field():
     lines = [f"INFO weighed sack {n}" for n in range(200)] + ["INFO version 3", "INFO version 4"]
     assert {"sack", "version"} & {*log_table("\n".join(lines))} == {"sack"}
+
+
+def test_the_free_text_of_a_log_in_json_is_searched_by_phrase():
+    texts = [f"gate {n} opened by user={'ada' if n % 4 else 'reed'}" for n in range(40)] + ["wheel jammed"] * 3
+    log = "\n".join(f'{{"time": "09:15:{n:02}", "level": "info", "msg": "{text}"}}' for n, text in enumerate(texts))
+    jammed = call("find_rows", 'where=[("Message", "=", "wheel jammed")]')
+    assert allows(log, "How many times was the wheel jammed?", jammed)
+    assert find_rows(log, count_by="User")[0] == {"User": "ada", "rows": 30}

@@ -12,6 +12,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from .event_log import EVENT, MESSAGE
+from .message_fields import event_of, message_fields
 from ..utils.strings import counted
 
 # %% ../../nbs/api/readers/json_log.ipynb #797f66a0
@@ -36,6 +38,17 @@ def _cells(entry: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]
             yield prefix + key, json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
 
 
+def _with_messages(table: Any) -> Any:
+    "`table` with the columns of an event log, if it has messages of too many wordings to choose from."
+    names = [name for name in table if re.fullmatch("(?i)@?(message|msg|text_?payload|log)", name)]
+    if len(names) != 1 or table[names[0]].nunique() <= 30:
+        return table
+    messages = [*table[names[0]].fillna("").astype(str)]
+    table = table.rename(columns={names[0]: MESSAGE}).assign(**{MESSAGE: messages, EVENT: [*map(event_of, messages)]})
+    fields = message_fields(messages, [name.title() for name in table])
+    return table.join(fields.drop(columns=table.columns, errors="ignore"))
+
+
 def json_log_table(text: str) -> Any:
     "A DataFrame with a row for each object in `text`."
     import pandas
@@ -45,5 +58,6 @@ def json_log_table(text: str) -> Any:
     keys = Counter(key for row in rows for key in row)
     table = pandas.DataFrame(rows, columns=[key for key, _ in keys.most_common(100)])
     left_out = {"line": len(entries) - len(rows), "rare key": len(keys) - len(table.columns)}
+    table = _with_messages(table)
     table.attrs["left out"] = [f"Left out: {counted(count, noun)}." for noun, count in left_out.items() if count]
     return table
