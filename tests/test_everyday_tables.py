@@ -42,6 +42,13 @@ TOP_YIELD, OTHER_SHOWN = 'highest="Yield", show="Yield"', 'highest="Yield", show
         ("How old is the oldest?", 'highest="age", show="age"', 'highest="age", show="Yield"', "age: 72"),
         ("Which is the biggest farm?", OTHER_SHOWN, 'highest="Farm founded", show="Farm"', "Yield: 129"),
         ("How many have a pond?", 'where=[("Pond area", ">", 0)]', 'total="Pond area"', "12 rows"),
+        ("How many are pond free?", 'where=[("Pond area", "=", 0)]', 'where=[("Pond area", ">", 0)]', "108 rows"),
+        (
+            "What's the highest male profit rate?",
+            'where=[("Male", "=", 1)], highest="Profit", show="Profit"',
+            'count_by="Profit", average="Male", show="Profit"',
+            "Profit: 34",
+        ),
         ("How many had a negative profit?", 'where=[("Profit", "<", 0)]', 'total="Profit"', "15 rows"),
         ("How many are run by women?", 'where=[("Male", "=", 0)]', 'where=[("Male", "=", 1)]', "40 rows"),
         ("How many visitors grow rye?", 'having=["rye"]', 'having=["rye"], total="Farm visitor calls"', "60 rows"),

@@ -153,9 +153,10 @@ def _on_sign(columns: Columns, named: list[str], query: str) -> Condition:
     "A condition that an amount is above or below zero, as in 'how many farms have a pond' or 'made a loss'."
     noun = {*asked_noun(query)[:1]}
     names = [name for name in columns.amounts if name in named and not noun & {*stems_of(str(name))}]
+    has_none = re.search(r"(?i)\b(free|nothing|zero)\b", query)
     negative = [name for name in names if columns.numbers[name].lt(0).any()]
     often_zero = [name for name in names if columns.numbers[name].eq(0).mean() > 0.3] * (not asks_for("total", query))
-    rule = any_of([condition(negative, ["<", ">"], "0"), condition(often_zero, [">"], "0")])
+    rule = any_of([condition(negative, ["<", ">"], "0"), condition(often_zero, ["=" if has_none else ">"], "0")])
     return Condition(rule * (len(columns.table) >= 50), [*negative, *often_zero], is_sure=True, is_comparison=True)
 
 

@@ -128,7 +128,7 @@ def _is_summed_up(columns: Columns, groups: list[Any], measures: list[Any], quer
 
 def _by_rate(columns: Columns, links: Links, asked: list[Any]) -> str:
     "Groups, ranked by how often a column of yes and no says yes."
-    if not asks_for("rate", links.rest):
+    if not asks_for("rate", links.rest) or asks_for("figure", links.rest):
         return ""
     rates = [name for name in links.fields if name in columns.verdicts and name not in asked]
     kinds = preferring(asked or links.fields, [name for name in columns.repeating if name not in rates])
@@ -140,7 +140,7 @@ def _is_for_the_figure(measures: list[Any], query: str) -> bool:
     "'What is the highest price' asks for what it ranks by, and 'what is the highest hill' does not."
     said = {*stems_of(words_after(rf"most|least|max\w*|minim\w+|{SUPERLATIVE}", query))}
     is_named = any(said & {*stems_of(str(name))} for name in measures)
-    return asks_for("figure", query) and (is_named or query.lower().startswith("how"))
+    return asks_for("figure", query) and (is_named or bool(re.search(r"(?i)^how|\bany(one|body)?\b", query)))
 
 
 def ranking_rule(columns: Columns, links: Links, tested: set[Any]) -> str:
