@@ -83,7 +83,7 @@ def _suits_heading(word: str, name: str, value: str, query: str) -> bool:
     "'Miller' is near the value 'flour', but no nearer to its heading 'cargo' than any word is."
     heading = " ".join(words_of(name)).lower()
     if re.search(rf"(?i)\bhow many (\w+ )?{word}\b", query) and word.endswith("s"):  # it may be what every row is
-        return word.startswith(value.lower()) or value.lower() in word
+        return value.lower() in word
     return word.startswith(value.lower()) or value.lower() in SEXES or bool(meaning.nearest(word, [heading], 0.3))
 
 

@@ -243,9 +243,11 @@ def _shortened(table: Any, query: str, of_states: bool = False) -> Iterator[Valu
     "A name that a column gives as a code, as OH is for Ohio. It reads either the columns of states or the others."
     names = re.findall(r"(?<=[\w,] )[A-Z][a-z]{3,}(?: [A-Z][a-z]+)?", query)
     for name, column in _texts(table).items() if names else ():
+        if ("state" in stems_of(name)) != of_states:
+            continue
         cells, form = column.dropna().astype(str).unique(), "[A-Za-z]{2}|[A-Z]{3}" if of_states else "[A-Z]{2,4}"
         codes = {cell.upper(): cell for cell in cells[:301] if re.fullmatch(form, cell)}
-        if ("state" in stems_of(name)) == of_states and 1 < len(cells) <= 300 and len(codes) > 0.9 * len(cells):
+        if 1 < len(cells) <= 300 and len(codes) > 0.9 * len(cells):
             for words in (words for words in names if not of_states or meaning.nearest(words, ["state"], 0.45) != []):
                 initials = "".join(re.findall("[A-Z]", words))
                 found = [code for code in codes if words.upper().startswith(code) or code == initials]

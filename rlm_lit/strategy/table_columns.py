@@ -57,8 +57,8 @@ class Columns:
             if _is_label(name, numbers, self.step) and name not in (*self.times, *self.clocks, *self.codes)
         ]
         self.flags = [name for name, numbers in self.numbers.items() if len(numbers) >= 50 and {*numbers} == {0, 1}]
-        self.groups = [name for name, numbers in self.numbers.items() if _is_asked_group(name, numbers, links.rest)]
-        others = {*self.groups, *self.times, *self.places, *self.codes, *self.clocks, *self.labels, *self.flags}
+        groups = [name for name, numbers in self.numbers.items() if _is_asked_group(name, numbers, links.rest)]
+        others = {*groups, *self.times, *self.places, *self.codes, *self.clocks, *self.labels, *self.flags}
         self.amounts = [name for name in self.numbers if name not in others and not _are_compound(self.texts[name])]
         self.with_gaps = [name for name, cells in self.cells.items() if len(cells) < len(first[name])]
         for name, cells in _date_parts(table.iloc[:: self.step], self.dates, links.rest).items():

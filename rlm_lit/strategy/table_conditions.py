@@ -95,13 +95,12 @@ def _on_number(columns: Columns, links: Links, number: str, signs: list[str]) ->
         names = preferring(columns.times, names)
     elif is_place or re.search(rf"(?i)\b{number}(st|nd|rd|th)\b", query):
         names = preferring(columns.places, names)
-    named = [name for name in (names if is_equal else columns.amounts) if name in links.fields]
-    named = preferring(names, [name for name in named if not _is_the_result(name, query)])
+    fields = [name for name in links.fields if not _is_the_result(name, query)]
+    named = preferring(names, [name for name in (names if is_equal else columns.amounts) if name in fields])
     if measuring := _measuring(columns, number, after, query):
         names = named = preferring(links.fields, measuring)
     beside = [name for name in names if around & {*stems_of(f"{name} {columns.texts[name].iloc[0]}")}]
     is_time = {*names} <= {*columns.times, *columns.places}
-    fields = [name for name in links.fields if not _is_the_result(name, query)]
     names = beside or preferring(fields, names if is_time else named or preferring(columns.codes * is_equal, names))
     names = (
         best_named(names, " ".join(query.partition(number)[0].split()[-6:])) if {*names} <= {*links.fields} else names

@@ -119,6 +119,7 @@ class Filters:
         if is_alone and (pair := on_two_columns(columns, links, rest)).rule:
             found.append(pair)
         elif not (self.excluded or links.phrases or coded or re.search(r"(?i)\bnot \w", " ".join(values))):
+            # In a log's phrase or in a value, "did not" is part of what happened, and no absence.
             found.append(on_absence(columns, named, rest, is_alone))
         self.conditions = [one for one in found if one.rule]
         self.share = _share(self.conditions, rest) if len(self.conditions) + len(self.values) > 1 else None
