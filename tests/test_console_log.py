@@ -121,3 +121,11 @@ def test_the_free_text_of_a_log_in_json_is_searched_by_phrase():
     jammed = call("find_rows", 'where=[("Message", "=", "wheel jammed")]')
     assert allows(log, "How many times was the wheel jammed?", jammed)
     assert find_rows(log, count_by="User")[0] == {"User": "ada", "rows": 30}
+
+
+@pytest.mark.parametrize("wordings", [3, 40])
+def test_a_log_in_json_answers_to_its_own_key_at_any_size(wordings):
+    texts = [f"gate {n % wordings} opened" for n in range(40)] + ["wheel jammed"] * 3
+    log = "\n".join(f'{{"time": "09:15:{n:02}", "msg": "{text}"}}' for n, text in enumerate(texts))
+    assert find_rows(log, where=[("msg", "=", "jammed")], show="msg").answer == ["wheel jammed"] * 3
+    assert find_rows(log, count_by="msg").answer[0] in ("wheel jammed", "gate 0 opened")

@@ -132,3 +132,10 @@ def test_a_question_for_a_hill_may_show_its_name(query):
     hills = pd.DataFrame({"Name": ["Tor", "Fell"], "Town": ["Ashby", "Northby"], "Metres": [310, 420]})
     chosen = 'highest="Metres"' if "highest" in query else 'having=["Ashby"]'
     assert allows(hills, query, call("find_rows", f'{chosen}, show="Name"'))
+
+
+@pytest.mark.parametrize("heading", ["Household", "Barley"])
+def test_a_number_is_not_of_the_column_that_is_averaged(heading):
+    table = pd.DataFrame({heading: [5 + 7 * n % 60 for n in ROWS], "yrs": [20 + 11 * n % 53 for n in ROWS]})
+    query = f"What is the average {heading.lower()} of growers farming over 30?"
+    assert allows(table, query, call("find_rows", f'where=[("yrs", ">", 30)], average="{heading}"'))

@@ -21,7 +21,8 @@ from .table_hints import no_such_column, no_such_value
 # %% ../../nbs/api/helpers/conditions.ipynb #f321cf83
 def column_named(table: Any, name: object) -> Any:
     "The column of `table` that has this name, but for case and spacing."
-    known = {_plain(column): column for column in table.columns}
+    known = {_plain(old): new for old, new in table.attrs.get("renamed", {}).items() if new in table.columns}
+    known |= {_plain(column): column for column in table.columns}
     if (column := name if name in table.columns else known.get(_plain(name))) is None:
         raise InputError(no_such_column(table, name))
     return table.loc[:, [column]].iloc[:, 0]

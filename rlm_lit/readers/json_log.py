@@ -46,7 +46,9 @@ def _with_messages(table: Any) -> Any:
     messages = [*table[names[0]].fillna("").astype(str)]
     table = table.rename(columns={names[0]: MESSAGE}).assign(**{MESSAGE: messages, EVENT: [*map(event_of, messages)]})
     fields = message_fields(messages, [name.title() for name in table])
-    return table.join(fields.drop(columns=table.columns, errors="ignore"))
+    table = table.join(fields.drop(columns=table.columns, errors="ignore"))
+    table.attrs["renamed"] = {names[0]: MESSAGE}
+    return table
 
 
 def json_log_table(text: str) -> Any:

@@ -76,9 +76,8 @@ def _is_the_result(name: Any, query: str) -> bool:
     if not (said := re.search(r"(?i)\b(?:average|how many|how(?= old is)) (\w+)(.*)", query)):
         return False
     stems, is_of_another = {*stems_of(str(name))}, unexplained(said[2], ["over under above below less"])[1:]
-    return bool(
-        stems & {*stems_of(said[1].replace("old", "age"))} and is_of_another and not stems & {*stems_of(said[2])}
-    )
+    result = "age" if said[1] == "old" else said[1]
+    return bool(stems & {*stems_of(result)} and is_of_another and not stems & {*stems_of(said[2])})
 
 
 def _on_number(columns: Columns, links: Links, number: str, signs: list[str]) -> Condition:
