@@ -39,7 +39,8 @@ def _cells_where(column: Any, test: Any) -> Any:
 
 
 def _spelling(text: str) -> str:
-    return r"\W*".join(map(re.escape, re.findall(r"\w+", text))) or re.escape(text)
+    parts = (r"\W*".join(map(re.escape, re.findall(r"\w+", part))) for part in text.split(" * "))
+    return r"\b.{1,200}?\b".join(parts) or re.escape(text)
 
 
 def _equal(column: Any, value: object) -> Any:

@@ -9,6 +9,7 @@ __all__ = ['suits_answer_finder', 'near_passages']
 import math
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
@@ -19,6 +20,7 @@ from .hits import Span
 from .likeliest import around_answers
 from .mentions import words_of
 from ..readers.logs import LONGEST_LOG, is_program_log
+from ..readers.message_fields import event_of
 from ..readers.plain_text import pieces_of
 
 # %% ../../nbs/api/helpers/passages.ipynb #10bd289a
@@ -105,8 +107,10 @@ def _distinct_lines(text: str, phrase: str) -> list[tuple[int, int]]:
     kinds, words = dict[str, tuple[int, int]](), _keywords(phrase)
     for line in re.finditer(_LINE, text):  # a number that is asked about tells lines apart
         kinds.setdefault(re.sub(r"\d+", lambda number: number[0] * (number[0] in words), line[0]), line.span())
-    by_words = sorted(kinds.values(), key=lambda span: -sum(word in text[slice(*span)].lower() for word in words))
-    return sorted(by_words[:1000])
+    by_kind = defaultdict[str, list[tuple[int, int]]](list)
+    for span in sorted(kinds.values(), key=lambda span: -sum(word in text[slice(*span)].lower() for word in words)):
+        by_kind[event_of(text[slice(*span)])].append(span)
+    return sorted([span for spans in by_kind.values() for span in spans[:2]][:1000])
 
 
 def _by_words(text: str, phrase: str) -> list[tuple[int, int]]:
@@ -127,11 +131,13 @@ def _by_meaning(text: str, phrase: str, by_line: bool) -> list[Span] | None:
     "The nearest spans, or None if that cannot be told."
     kind, passages = _passages(text, phrase, by_line)
     texts = [" ".join(text[start:end].split()) for start, end in passages]
+    if kind == "log":  # times and ids would drown the few words
+        texts = [re.sub(r"^(?:\S+ ){0,3}\S*\d:\d\d:\d\d\S* (?:\S*\d\S* )*", "", line) for line in texts]
     if (scores := meaning.scores_of(phrase, texts)) is None:
         return None
     words = _word_spans(text, [*dict.fromkeys(words_of(phrase.lower()))][:12])
     shares = _word_shares(words, passages, (0, 1) if kind == "prose" else (0,))
-    near = [at for at, score in enumerate(scores) if score >= 0.3 or shares[at]]
+    near = [at for at, score in enumerate(scores) if score >= (0.1 if kind == "log" else 0.3) or shares[at]]
     if near and kind == "prose" and suits_answer_finder(text, len(text)) and re.search(_QUESTION, phrase):
         wide, padded = _word_shares(words, passages, (1, 3, 10, 40)), [scores[0], *scores, scores[-1]]
         joint = [(sum(padded[at : at + 3]) + scores[at]) / 4 + 1.2 * share for at, share in enumerate(wide)]

@@ -9,7 +9,7 @@ __all__ = ['is_console_log', 'console_log_table']
 import re
 from typing import Any
 
-from .event_log import EVENT, LEVEL, MESSAGE, without_colours
+from .event_log import EVENT, LEVEL, MESSAGE, PROCESS, without_colours
 from .message_fields import are_repetitive, event_of, message_fields
 
 # %% ../../nbs/api/readers/console_log.ipynb #3a1bf031
@@ -51,7 +51,7 @@ def _row(entry: str) -> dict[str, Any]:
     result = (_first_group(_RESULT, message) or "").lower()
     return {
         "Uptime": seconds and float(seconds),
-        "Process ID (pid)": process,
+        PROCESS: process,
         "Time": clock,
         "Level": _first_group(_LEVEL, message),
         "Result": _IN_WORDS.get(result, result) or None,

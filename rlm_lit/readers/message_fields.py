@@ -26,7 +26,8 @@ _USER = re.compile(
 def event_of(message: str) -> str:
     "The first line of `message`, with a star for what varies between messages of its kind."
     line, user = _FIELD.sub(r"\1=*", message.partition("\n")[0][:300]), _USER.findall(message)[:1]
-    words = ("*" if word in user or re.search(r"[\d/@]|\w:\w", word) else word for word in line.split())
+    varying = r"[\d/@]|\w:\w|\w\.\w+(?![\w(])"
+    words = ("*" if word.strip("'\"[]():,") in user or re.search(varying, word) else word for word in line.split())
     return re.sub(r"\*( \*)+", "*", " ".join(words))
 
 # %% ../../nbs/api/readers/message_fields.ipynb #0be16817
@@ -49,12 +50,24 @@ def _loose_values(message: str) -> dict[str, str]:
     return measured | {name: text or number for name, text, number in _NAMED.findall(message)}
 
 
+_EMAIL = re.compile(r"(?<![\w.+/-])[\w.+-]{1,64}@(?:[\w-]+\.)+[A-Za-z]{2,}\b(?<!\.service)")
+_EXCEPTION = re.compile(r"(?m)(?:^|\s)(?:\w+\.)*([A-Z]\w+(?:Error|Exception|Exit))(?=:|$)")
+
+
+def _with_known_users(users: list[str | None], messages: Sequence[str]) -> list[str | None]:
+    "A name that follows the word 'user' in one message is a user's in the others too."
+    known = {name for name, count in Counter(users).items() if name and count > 1}
+    named = (re.findall(r"""(?<=[\[('"<])[\w.-]+(?=[\])'">])""", text[:300]) for text in messages)
+    return [user or next(filter(known.__contains__, own), None) for user, own in zip(users, named, strict=True)]
+
+
 def message_fields(messages: Sequence[str], taken: Sequence[str]) -> Any:
     "A DataFrame with a row for each of `messages`. It has no column whose name is `taken`."
     import pandas
 
-    finders = {"IP address": _ADDRESS, "User": _USER}
+    finders = {"IP address": _ADDRESS, "User": _USER, "Email address": _EMAIL, "Exception": _EXCEPTION}
     firsts = {name: [(finder.findall(text) or [None])[0] for text in messages] for name, finder in finders.items()}
+    firsts["User"] = _with_known_users(firsts["User"], messages)
     usual, starts = pandas.DataFrame(firsts).dropna(axis=1, how="all"), [text[:1000] for text in messages]
     loose = [*map(_loose_values, starts)]
     common = {name for name, count in Counter(chain(*loose)).items() if count > max(1, len(loose) / 40)}

@@ -18,7 +18,8 @@ from ..helpers.units import unit_of
 from ..material.links import Links
 from ..material.names_meant import fields_named
 from ..material.table_values import LONG
-from ..readers.event_log import EVENT, MESSAGE
+from ..readers.event_log import EVENT, MESSAGE, TIMESTAMP
+from ..readers.message_kinds import SUBJECT
 from .cues import asked_noun
 from .units import converted_names
 
@@ -40,11 +41,12 @@ class Columns:
         }
         self.table, self.cells = table, {name: column[~is_blank(column)] for name, column in first.items()}
         self.texts = {name: cells.astype(str).astype(object) for name, cells in self.cells.items()}
-        self.dates = [name for name, cells in self.cells.items() if holds_dates(cells)]
+        prose = (MESSAGE, EVENT, TIMESTAMP, SUBJECT) * (EVENT in table)
+        self.dates = [name for name, cells in self.cells.items() if holds_dates(cells) and name not in prose]
         self.numbers = {
             name: as_numbers(cells)
             for name, cells in self.cells.items()
-            if name not in self.dates and not (name in (MESSAGE, EVENT) and EVENT in table) and _has_numbers(cells)
+            if name not in self.dates and name not in prose and _has_numbers(cells)
         }
         self.ordered = [name for name in self.cells if name in self.numbers or name in self.dates]
         self.times = [name for name in self.ordered if name in self.dates or _are_years(self.numbers[name])]
