@@ -2845,6 +2845,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                          'rlm_lit/material/log_messages.py'),
                                                'rlm_lit.material.log_messages._nearest_kinds': ( 'api/material/log_messages.html#_nearest_kinds',
                                                                                                  'rlm_lit/material/log_messages.py'),
+                                               'rlm_lit.material.log_messages._with_stars': ( 'api/material/log_messages.html#_with_stars',
+                                                                                              'rlm_lit/material/log_messages.py'),
                                                'rlm_lit.material.log_messages.messages_meant': ( 'api/material/log_messages.html#messages_meant',
                                                                                                  'rlm_lit/material/log_messages.py'),
                                                'rlm_lit.material.log_messages.stretches_of': ( 'api/material/log_messages.html#stretches_of',

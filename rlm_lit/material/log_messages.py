@@ -55,6 +55,12 @@ class MessagesMeant:
     lines: Sequence[str] = ()  # For the model to read
 
 # %% ../../nbs/api/material/log_messages.ipynb #07f4c10a
+def _with_stars(phrase: str, known: set[str]) -> str:
+    "Someone who asks how often a sack tore does not mean only the 'Sack of rye torn'."
+    starred = re.sub(r"(?<= )\w+(?= )", lambda word: word[0] if {*stems_of(word[0])} <= known else "*", phrase)
+    return starred.replace("* *", "*")
+
+
 def messages_meant(rows: Any, query: str, words: Sequence[str], overview: str = "") -> MessagesMeant:
     "The messages of `rows` that `query` may mean by `words`. The model has seen the kinds in `overview`."
     said = [{*stems_of(kind)} for kind in rows[EVENT].unique()[:1000]]
@@ -68,7 +74,8 @@ def messages_meant(rows: Any, query: str, words: Sequence[str], overview: str = 
     near, names = phrases_meant(messages, " ".join(words)), _names(rows, words)
     asked, best = {*stems_of(" ".join(words))}, {*stems_of(" ".join(near[:1]))} - STOP_WORDS
     if asked <= best or (len(best) > 1 and best <= asked):
-        return MessagesMeant(near[:1], True, near[:1], [*names])
+        spelt = [_with_stars(near[0], asked | STOP_WORDS)]
+        return MessagesMeant(spelt, True, spelt, [*names])
     nearest, shown = _nearest_kinds(rows[EVENT], words), overview.partition("kinds of message:")[2].split("\n")
     more = [kind for kind in nearest if kind not in shown]
     lines = ["More kinds of message:", *more] * bool(more)

@@ -17,35 +17,38 @@ from ..readers.message_kinds import SUBJECT
 
 # %% ../../nbs/api/material/log_questions.ipynb #b34fad78
 _ASKED = (
-    r"(?i)\b(?:(?:which|different|distinct|unique|most common|commonest|^what(?! is| was| are| were| did| does|'s))"
+    r"(?i)\b(?:(?:which|different|distinct|unique|most common|commonest"
+    r"|^(?:\w\w )?what(?! is| was| are| were| did| does|'s))"
     r" (?P<noun>(?:(?:kind|type|sort)s? of (?:\w+ (?=message))?)?"
     r"(?:[\w-]+ (?=(?:address|(?:user)?name|account|pid|id|number|code|ip)(?:e?s)?\b))?\w+(?: of the \w+)?)"
     r"|(?P<word>^whose|^who|when))\b"
 )
 _COLUMNS = {
-    r"^when": [TIMESTAMP, "Time", "Uptime"],
+    r"^when": [TIMESTAMP, "Time", "ts", "@timestamp", "Uptime"],
     r"^(time|second)s?$": ["Time", "Uptime"],
     r"^(day|date)s?( of the month)?$": ["Day"],
     r"^(day of the week|weekday|month|year)s?$": [],
     r"^hours?\b": ["Hour"],
     r"\b(pid|process id)s?$": ["pid", PROCESS],
     r"\bips?\b": ["IP address"],
-    r"^(who(se)?|person|people|sender|recipient)s?$": ["User", "Email address", "IP address", SUBJECT],
+    r"^(who(se)?|person|people|customer|sender|recipient)s?$": ["User", "Email address", "IP address", SUBJECT],
     r"\b(user ?(name)?|account)s?$": ["User", "Email address", SUBJECT],
     r"^address(es)?$": ["Email address", "IP address"],
     r"^(server|machine|computer|host|box)e?s?$": ["Host", "IP address", SUBJECT],
     r"^(client|visitor|device)s?$": ["IP address", "User", SUBJECT],
     r"\b(exception|error|crash)e?s?$": ["Exception", EVENT],
     r"\b(message|event|warning)s?$": [EVENT],
-    r"^(program|service|part|component|daemon|logger|process(es)?)s?$": [SOURCE, SUBJECT],
+    r"^(program|service|part|component|daemon|logger|class(es)?|process(es)?)s?$": [SOURCE, SUBJECT],
 }
 
 
 def _things(table: Any, noun: str, fields: Sequence[str]) -> list[str]:
     named = fields_named(noun, fields)
     spelt = [name for name in named if {*heading_stems(name)} <= {*stems_of(noun)}]
-    usual = next((names for words, names in _COLUMNS.items() if re.search(words, noun.lower())), [*named, SUBJECT])
-    found = [name for name in dict.fromkeys([*spelt, *usual]) if name in (*table.columns, SUBJECT)]
+    usual = next((names for words, names in _COLUMNS.items() if re.search(words, noun.lower())), [SUBJECT])
+    spellings = {name.lower(): name for name in table.columns}  # a log in JSON has its own
+    own = [spellings[name.lower()] for name in usual if name.lower() in spellings]
+    found = [*dict.fromkeys([*spelt, *own, *[*named, SUBJECT] * (SUBJECT in usual)])]
     return [name for name in found if name in (SUBJECT, *spelt) or table[name].nunique() > 1] or found
 
 # %% ../../nbs/api/material/log_questions.ipynb #c020b45b
@@ -71,6 +74,7 @@ def parts_of(table: Any, query: str, fields: Sequence[str]) -> tuple[list[str], 
     unmeant = [word[:-1] for word in words_of(query.lower()) if word.endswith("s")]
     used = [name for name in used if name in things or name.lower() not in unmeant]
     spent = {*stems_of(" ".join([*used, "test check result" * ("Result" in table.columns)]))}
+    used = [name for name in used if name in things or name not in ("Day", "Time") or re.search(r"\d", query)]
     is_usual = asked and (not asked["noun"] or things[:1] != [SUBJECT])
     rest = re.sub(_OF_ANY_LOG, "", query.replace(asked[0], "") if asked and is_usual else query)
     words = [word for word in words_of(rest) if word.isalpha() and word[1:] and word.lower() not in STOP_WORDS]

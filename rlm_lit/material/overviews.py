@@ -110,7 +110,8 @@ def _program_log_shape(table: Any, first_line: str, room: int) -> str:
     samples = (f"{name!r}: {_examples(column, 12 if name == 'Level' else 1)}" for name, column in table.items())
     columns = " find_rows reads it as a table:\n" + "\n".join(samples)
     columns += f"\nIn what it finds, {SUBJECT!r} is the name that varies.\nIt starts:\n{shorten(first_line, 300)}"
-    return f"{phrase}{columns * (len(phrase + columns + kinds) < room and room > 1000)}\n{kinds}"
+    has_room = max(len(phrase + columns + kinds), 1000) < room  # a small model gets its columns from the links
+    return f"{phrase}{columns * has_room}\n{kinds}"
 
 
 def log_shape(table: Any, head: str, room: int) -> str:

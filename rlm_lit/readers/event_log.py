@@ -29,7 +29,8 @@ _NAME = r"(?P<source>(?!\S*0x)[A-Za-z][\w.$/()-]*)(?:\[\d+\])?"
 _HEADS = [
     re.compile(rf"(?:{_NAME}[ |:-]+|(?:\S*[\d@]\S* ){{0,3}})(?P<level>{LEVEL})(?::| +[|-]) +(?![\w.]+(?::| [|-]) )"),
     re.compile(
-        rf"(?:\[[^]\n]*\] |\d+ )*\[?(?P<level>{LEVEL}|(?<=\[)(?i:{LEVEL}))\b\]?[ |:-]+(?:\[\S*\] )?"
+        rf"(?:\[[^]\n]*\] |\d+ )*\[?(?P<level>{LEVEL}|(?<=\[)(?i:{LEVEL}))\b\]?[ |:-]+"
+        r"(?:\[(?P<logger>[A-Za-z]\w*\.[\w.]+)\] |\[\S*\] )?"
         rf"(?:{_NAME}(?::| [|-]) )?"
     ),
     re.compile(rf"\S*:(?P<level>{LEVEL}): +"),
@@ -88,7 +89,7 @@ def _row(stamp: re.Match[str], text: str) -> dict[str, Any]:
         TIMESTAMP: " ".join(f"{stamp['when']}{stamp['year'] or ''}".split()),
         "Level": _LETTERS.get(stamp["level"], stamp["level"]) or parts.get("level"),
         "Host": parts.get("host"),
-        SOURCE: parts.get("source"),
+        SOURCE: parts.get("source") or parts.get("logger"),
         PROCESS: stamp["process"] or (process and process[1]),
         MESSAGE: message,
         EVENT: event_of(message),

@@ -58,7 +58,8 @@ _NAME = re.compile(r"(?<![\w.@/+~-])(?![a-fA-F]{0,8}\d[\da-fA-F]*\b|\w-0x)[^\W\d
 def subjects_of(messages: Sequence[str], taken: Iterable[str] = ()) -> list[str | None]:
     "What each of `messages` is about. It is none of the names that are `taken`."
     taken = {*taken}
-    names = [[name for name in _NAME.findall(text.partition("\n")[0][:500]) if name not in taken] for text in messages]
+    starts = (re.sub(r"\b[\w.]+=", "=", text.partition("\n")[0][:500]) for text in messages)
+    names = [[name for name in _NAME.findall(start) if name not in taken] for start in starts]
     counts = Counter(name for own in names for name in {*own})
 
     def rank(name: str) -> tuple[bool, bool]:

@@ -15,7 +15,7 @@ from typing import Any
 from ..helpers.conditions import rows_having, rows_passing
 from ..helpers.mentions import SUPERLATIVE
 from ..material.links import Links
-from ..readers.event_log import EVENT, MESSAGE, TIMESTAMP
+from ..readers.event_log import EVENT, MESSAGE, PROCESS, TIMESTAMP
 from ..readers.message_kinds import SUBJECT, subjects_of
 from .cues import asked_for
 from .gbnf import any_of
@@ -27,7 +27,8 @@ _MEASURE = rf"(?i)\d|\b((?!busi|quiet|chatti|noisi|common|few|lat|earl){SUPERLAT
 
 def _useful(links: Links, filled: Sequence[str]) -> tuple[str, ...]:
     "Those of the `filled` columns that may be compared, ranked or summed."
-    names = [name for name in filled if name in links.fields or re.search(_MEASURE, links.rest)]
+    is_measured = re.search(_MEASURE, links.rest)
+    names = [name for name in filled if name in links.fields or (is_measured and name != PROCESS)]
     days = ["Day"] * ("Day" in filled and bool(asked_for(links.rest, "first", "last")))  # a log may run backward
     return (*(name for name in names + days if name not in (TIMESTAMP, *links.things)),)
 
@@ -58,9 +59,13 @@ def _uses(table: Any, links: Links) -> dict[_Use, list[str]]:
     "The phrases whose messages can answer the question, by what may follow them."
     rows, meant = table[rows_having(table, links.whole, [])], links.messages
     names = {name: rows_passing(rows, [(MESSAGE, "=", name)], []) for name in meant.names}
-    rows = rows.groupby([rows[EVENT], *names.values()], sort=False).head(max(2, 600 // (rows[EVENT].nunique() or 1)))
+    if not meant.is_spelt:  # there are hundreds of phrases to try
+        kinds = rows[EVENT].value_counts().index[:1000]
+        rows = rows.groupby([rows[EVENT], *names.values()], sort=False).head(max(2, 600 // (len(kinds) or 1)))
+        rows = rows[rows[EVENT].isin(kinds)]
     uses, is_plural = defaultdict[_Use, list[str]](list), asked_for(links.rest, "count", "ranking", "first", "last")
-    compared = [name for name in links.fields if re.search(rf"(?i)\b{re.escape(name)}\W+(\w+ ){{0,2}}\d", links.rest)]
+    fields = [name for name in links.fields if name not in links.things and re.search(_MEASURE, links.rest)]
+    compared = [name for name in fields if table[name].dropna().head(1).astype(str).str.match(r"\d").any()]
     for phrase in [phrase for phrase in meant.phrases if meant.is_spelt or phrase not in names]:
         own = rows[rows_passing(rows, [(MESSAGE, "=", phrase)], [])]
         # Much is said once, as a program starts. Nobody asks how often, unless in words that are near.
