@@ -74,7 +74,7 @@ def test_a_call_that_cannot_answer_is_not(query, arguments):
 @pytest.mark.parametrize(("phrase", "count", "supported"), [("refused", 4, True), ("UNLD", 4, False)])
 def test_a_phrase_from_none_of_the_nearest_kinds_marks_the_answer(phrase, count, supported):
     model = scripted(call("find_rows", where(phrase)), f"FINAL({count})")
-    run = RLM(model, strategy="small").completion(query="How many refusals were there at the door?", context=LOG)
+    run = RLM(model, strategy="small").run(context=LOG, query="How many refusals were there at the door?")
     assert run.supported is supported
 
 
@@ -135,3 +135,8 @@ def test_a_search_shows_two_lines_of_a_kind_at_most(monkeypatch):
     log = LOG + "".join(f"2019-05-03 10:00:00 INFO mill: firmware sent to {name}.mill\n" for name in "abcdef")
     near = [hit.match for hit in search("what firmware do they run?", context=log).near]
     assert sum("firmware sent" in line for line in near) <= 2 and any("4.1.2" in line for line in near)
+
+
+@pytest.mark.parametrize("query", ["How many lines does this file hold?", "How many entries were written down?"])
+def test_the_entries_can_be_counted_without_a_phrase(query):
+    assert allows(LOG, query, "```repl\nfound = find_rows(context)\nprint(found)\n```")

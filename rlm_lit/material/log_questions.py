@@ -57,7 +57,7 @@ _OF_ANY_LOG = (
     r"|here|different|distinct|unique|average|round\w*|decimals?|first|last|recent\w*|(type|kind)s?|turns? up"
     r"|messages?|events?|total|altogether|overall|some(one|body|thing)|appear\w*|show\w* up|c[ao]mes?( up)?|happen\w*"
     r"|onwards?|rows|g[eo]ts?|actually|ever|level|record(s|ed)|mention\w*|raise[sd]?|throw[sn]?|writes?"
-    r"|file(?=\W*$))\b"
+    r"|contains?|holds?|count|number|whole|please|(?<=this )file|(?<=log )file|file(?=\W*$))\b"
 )
 
 
@@ -70,10 +70,11 @@ def parts_of(table: Any, query: str, fields: Sequence[str]) -> tuple[list[str], 
     used = [name for name in fields if name in things or is_measured or {*heading_stems(name)} <= {*stems_of(query)}]
     # A field that few entries have may be named to find them, as "round" is in "when was the last round".
     used = [name for name in used if not is_timed or table[name].notna().mean() > 0.5 or name == "User"]
-    # "Orders" are counted, and "order 17" only names one. "Times out" asks for no time.
+    # "Orders" are counted, and "order 17" only names one.
     unmeant = [word[:-1] for word in words_of(query.lower()) if word.endswith("s")]
     used = [name for name in used if name in things or name.lower() not in unmeant]
     spent = {*stems_of(" ".join([*used, "test check result" * ("Result" in table.columns)]))}
+    # "Times out" asks for no time, and "all day" for no day.
     used = [name for name in used if name in things or name not in ("Day", "Time") or re.search(r"\d", query)]
     is_usual = asked and (not asked["noun"] or things[:1] != [SUBJECT])
     rest = re.sub(_OF_ANY_LOG, "", query.replace(asked[0], "") if asked and is_usual else query)
