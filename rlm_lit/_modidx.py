@@ -3317,6 +3317,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                    'rlm_lit/readers/message_fields.py'),
                                                 'rlm_lit.readers.message_fields.event_of': ( 'api/readers/message_fields.html#event_of',
                                                                                              'rlm_lit/readers/message_fields.py'),
+                                                'rlm_lit.readers.message_fields.events_of': ( 'api/readers/message_fields.html#events_of',
+                                                                                              'rlm_lit/readers/message_fields.py'),
                                                 'rlm_lit.readers.message_fields.message_fields': ( 'api/readers/message_fields.html#message_fields',
                                                                                                    'rlm_lit/readers/message_fields.py')},
             'rlm_lit.readers.message_kinds': { 'rlm_lit.readers.message_kinds._weights': ( 'api/readers/message_kinds.html#_weights',

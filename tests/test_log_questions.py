@@ -11,10 +11,11 @@ from rlm_lit.helpers.text import search
 from rlm_lit.material import load_material
 from rlm_lit.material.links import links_of
 from rlm_lit.models import scripted
-from rlm_lit.readers.event_log import MESSAGE, PROCESS, SOURCE, TIMESTAMP
+from rlm_lit.readers.event_log import EVENT, MESSAGE, PROCESS, SOURCE, TIMESTAMP
 from rlm_lit.readers.logs import log_table
 from rlm_lit.readers.message_kinds import subjects_of
 
+MILLS = ["low-mill", "ashby", "northby", "eastwick", "low-mill"]
 MESSAGES = [
     "scales ready, firmware 4.1.2",
     *["USER 'reed' refused at gate from 192.0.2.7"] * 3,
@@ -140,3 +141,11 @@ def test_a_search_shows_two_lines_of_a_kind_at_most(monkeypatch):
 @pytest.mark.parametrize("query", ["How many lines does this file hold?", "How many entries were written down?"])
 def test_the_entries_can_be_counted_without_a_phrase(query):
     assert allows(LOG, query, "```repl\nfound = find_rows(context)\nprint(found)\n```")
+
+
+def test_names_are_starred_in_a_kind_and_what_happened_is_not():
+    lines = [f"{deed}: {mill} with pid 7" for deed in ("spawned", "exited", "killed", "stopped") for mill in MILLS]
+    log = "".join(f"[71] 2019/05/03 09:15:02 [INF] {line}\n" for line in lines)
+    assert [*log_table(log)[EVENT].unique()][:2] == ["spawned: * with pid *", "exited: * with pid *"]
+    arguments = where("spawned", ', having=["low", "mill"]')
+    assert_call_is_allowed_and_prints(log, "How many times was the low mill launched?", arguments, "2 rows")

@@ -73,7 +73,7 @@ def messages_meant(rows: Any, query: str, words: Sequence[str], overview: str = 
         return MessagesMeant(paths, True, paths)
     near, names = phrases_meant(messages, " ".join(words)), _names(rows, words)
     asked, best = {*stems_of(" ".join(words))}, {*stems_of(" ".join(near[:1]))} - STOP_WORDS
-    if asked <= best or (len(best) > 1 and best <= asked):
+    if asked <= best or (len(best) > 1 and best <= asked and not best <= {*stems_of(" ".join(names))}):
         spelt = [_with_stars(near[0], asked | STOP_WORDS)]
         return MessagesMeant(spelt, True, spelt, [*names])
     nearest, shown = _nearest_kinds(rows[EVENT], words), overview.partition("kinds of message:")[2].split("\n")

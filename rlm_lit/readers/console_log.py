@@ -10,7 +10,7 @@ import re
 from typing import Any
 
 from .event_log import EVENT, LEVEL, MESSAGE, PROCESS, without_colours
-from .message_fields import are_repetitive, event_of, message_fields
+from .message_fields import are_repetitive, events_of, message_fields
 
 # %% ../../nbs/api/readers/console_log.ipynb #3a1bf031
 _RESULTS = "[XK]?(?:PASS|FAIL)(?:ED)?|SKIP(?:PED)?|UNSUPPORTED|UNTESTED|UNRESOLVED"
@@ -57,7 +57,6 @@ def _row(entry: str) -> dict[str, Any]:
         "Result": _IN_WORDS.get(result, result) or None,
         "File": _first_group(_FILE, message),
         MESSAGE: message,
-        EVENT: event_of(message),
     }
 
 
@@ -69,5 +68,5 @@ def console_log_table(text: str) -> Any:
     is_summary = table[MESSAGE].str.contains("= short test summary info =", regex=False).cummax()
     if table["Result"][~is_summary].notna().any():  # pytest lists its failures again at the end
         table.loc[is_summary, ["Level", "Result"]] = None
-    table = table.dropna(axis=1, how="all")
+    table = table.dropna(axis=1, how="all").assign(**{EVENT: events_of([*table[MESSAGE]])})
     return table.join(message_fields([*table[MESSAGE]], [*table.columns]))

@@ -11,15 +11,16 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from .message_fields import event_of, message_fields
+from .message_fields import events_of, message_fields
 from ..utils.strings import counted
 
 # %% ../../nbs/api/readers/event_log.ipynb #e78aed38
 LEVEL = "TRACE|DEBUG|INFO|NOTICE|LOG|WARN|WARNING|ERR|ERROR|SEVERE|CRIT|CRITICAL|ALERT|FATAL|PANIC|EMERG"
+LEVEL += "|DBG|INF|WRN"
 _DAY = r"\d{2,4}[-/.]\d\d?[-/.]\d{2,4}|[A-Z][a-z]{2} +\d\d?(?:,? \d{4})?|\d\d?[ /-][A-Z][a-z]{2}[ /-]\d{4}"
 _DAY += r"|\d\d[-/.]\d\d"
 _STAMP = re.compile(
-    r"(?m)^(?:\[|(?:t|ts|time|timestamp)=\"?|(?P<process>\d+):[A-Z] )?"
+    r"(?m)^(?:\[|(?:t|ts|time|timestamp)=\"?|\[?(?P<process>\d+)(?::[A-Z]|\]) )?"
     rf"(?:(?P<level>{LEVEL}|[DIWE](?= ))\W{{1,4}})?"
     rf"(?P<when>(?:[A-Z][a-z]{{2}},? )??(?P<day>{_DAY})[ T:,-]{{1,2}}(?P<time>\d\d?:\d\d:\d\d)(?:[.,]\d+)?)"
     r"(?: ?(?:Z|UTC|[A-Z]{2,3}(?<!ALER)T|[+-]\d\d:?\d\d)\b)?"
@@ -31,7 +32,7 @@ _HEADS = [
     re.compile(
         rf"(?:\[[^]\n]*\] |\d+ )*\[?(?P<level>{LEVEL}|(?<=\[)(?i:{LEVEL}))\b\]?[ |:-]+"
         r"(?:\[(?P<logger>[A-Za-z]\w*\.[\w.]+)\] |\[\S*\] )?"
-        rf"(?:{_NAME}(?::| [|-]) )?"
+        rf"(?:(?![a-z]+[a-df-z]ed:|success:){_NAME}(?::| [|-]) )?"
     ),
     re.compile(rf"\S*:(?P<level>{LEVEL}): +"),
     re.compile(r"(?:level|lvl)=(?P<level>\w+) (?:msg=)?"),
@@ -92,7 +93,6 @@ def _row(stamp: re.Match[str], text: str) -> dict[str, Any]:
         SOURCE: parts.get("source") or parts.get("logger"),
         PROCESS: stamp["process"] or (process and process[1]),
         MESSAGE: message,
-        EVENT: event_of(message),
     }
 
 
@@ -104,6 +104,7 @@ def event_log_table(text: str) -> Any:
     ends = [*(stamp.start() for stamp in stamps[1:]), len(text)]
     texts = [text[stamp.end() : end] for stamp, end in zip(stamps, ends, strict=True)]
     table = pandas.DataFrame(map(_row, stamps, texts)).dropna(axis=1, how="all")
+    table[EVENT] = events_of([*table[MESSAGE]])
     table = table.join(message_fields(texts, [*table.columns]))
     if before := len(re.findall(r"(?m)^[^\S\n]*\S", text[: stamps[0].start()])):
         table.attrs["left out"] = [f"Left out: {counted(before, 'line')} before the first entry."]

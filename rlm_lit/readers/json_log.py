@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .event_log import EVENT, MESSAGE
-from .message_fields import event_of, message_fields
+from .message_fields import events_of, message_fields
 from ..utils.strings import counted
 
 # %% ../../nbs/api/readers/json_log.ipynb #797f66a0
@@ -44,7 +44,7 @@ def _with_messages(table: Any) -> Any:
     if len(names) != 1 or table[names[0]].nunique() <= 30:
         return table
     messages = [*table[names[0]].fillna("").astype(str)]
-    table = table.rename(columns={names[0]: MESSAGE}).assign(**{MESSAGE: messages, EVENT: [*map(event_of, messages)]})
+    table = table.rename(columns={names[0]: MESSAGE}).assign(**{MESSAGE: messages, EVENT: events_of(messages)})
     fields = message_fields(messages, [name.title() for name in table])
     table = table.join(fields.drop(columns=table.columns, errors="ignore"))
     table.attrs["renamed"] = {names[0]: MESSAGE}
