@@ -100,8 +100,9 @@ def log_moves(table: Any, links: Links, query: str, is_first: bool) -> str:
 
     rules = [rule(use, phrases) for use, phrases in _uses(table, links).items()]
     whole_log = _Use(next(iter(links.things), None), _useful(links, [*table.columns]))
-    is_placed = links.values or re.search(_MEASURE, links.rest) or asked_for(links.rest, "ranking", "different")
-    is_placed = is_placed or re.search(r"(?i)\b(many|of) (log )?(lines|entries|events|rows)\b", query)
+    is_of_entries = re.search(r"(?i)\b(many|of) (log )?(lines|entries|events|rows)\b", query)
+    is_grouped = asked_for(links.rest, "ranking", "different")
+    is_placed = links.values or re.search(_MEASURE, links.rest) or is_grouped or is_of_entries
     if not (rules and is_first) or (is_placed and not links.messages.is_spelt and whole_log.thing != SUBJECT):
         rules.append(rule(whole_log, []))
     return any_of(rules)
