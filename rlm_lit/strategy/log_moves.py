@@ -38,10 +38,12 @@ def _thing(rows: Any, links: Links, filled: Sequence[str]) -> str | None:
     names = [name for name in links.things if name == SUBJECT or name in filled]
     if not (names and asked_for(links.rest, "ranking")) or re.search(_MEASURE, links.rest):
         return next(iter(names), None)
-    subjects = subjects_of([*rows[MESSAGE]], rows.get("User", ()))
-    cells = {name: subjects if name == SUBJECT else [*rows[name].dropna()] for name in names}
-    are_ids = {name: len({*own}) > max(10, 0.9 * len(own)) and str(own[0]).isdigit() for name, own in cells.items()}
     tried = names[:1] if names[0] in ("User", "IP address") else names
+    cells = {
+        name: subjects_of([*rows[MESSAGE]], rows.get("User", ())) if name == SUBJECT else [*rows[name].dropna()]
+        for name in tried
+    }
+    are_ids = {name: len({*own}) > max(10, 0.9 * len(own)) and str(own[0]).isdigit() for name, own in cells.items()}
     telling = [name for name in tried if len({*cells[name]}) > 1 and not are_ids[name]]
     return next(iter(telling or names * links.messages.is_spelt), None)
 

@@ -42,7 +42,7 @@ class Columns:
         self.table, self.cells = table, {name: column[~is_blank(column)] for name, column in first.items()}
         self.texts = {name: cells.astype(str).astype(object) for name, cells in self.cells.items()}
         prose = (MESSAGE, EVENT, TIMESTAMP, SUBJECT) * (EVENT in table)
-        self.dates = [name for name, cells in self.cells.items() if holds_dates(cells) and name not in prose]
+        self.dates = [name for name, cells in self.cells.items() if name not in prose and holds_dates(cells)]
         self.numbers = {
             name: as_numbers(cells)
             for name, cells in self.cells.items()
