@@ -149,3 +149,9 @@ def test_names_are_starred_in_a_kind_and_what_happened_is_not():
     assert [*log_table(log)[EVENT].unique()][:2] == ["spawned: * with pid *", "exited: * with pid *"]
     arguments = where("spawned", ', having=["low", "mill"]')
     assert_call_is_allowed_and_prints(log, "How many times was the low mill launched?", arguments, "2 rows")
+
+
+@pytest.mark.parametrize("opening", ["Which machine", "What's the machine that", "What was the server which"])
+def test_a_machine_is_a_host_however_it_is_asked_for(opening):
+    log = "".join(f"May  3 09:15:02 {mill} race[71]: wheel stopped\n" for mill in MILLS)
+    assert links_of(load_material(log), f"{opening} stopped most often?").things[0] == "Host"

@@ -18,7 +18,8 @@ from ..readers.message_kinds import SUBJECT
 # %% ../../nbs/api/material/log_questions.ipynb #b34fad78
 _ASKED = (
     r"(?i)\b(?:(?:which|different|distinct|unique|most common|commonest"
-    r"|^(?:\w\w )?what(?! is| was| are| were| did| does|'s))"
+    r"|^(?:\w\w )?what(?! is| was| are| were| did| does|'s)"
+    r"|^what(?:'s| is| was) the(?= [\w-]+(?: address)? (?:that|which|who)\b))"
     r" (?P<noun>(?:(?:kind|type|sort)s? of (?:\w+ (?=message))?)?"
     r"(?:[\w-]+ (?=(?:address|(?:user)?name|account|pid|id|number|code|ip)(?:e?s)?\b))?\w+(?: of the \w+)?)"
     r"|(?P<word>^whose|^who|when))\b"

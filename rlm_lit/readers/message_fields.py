@@ -18,7 +18,7 @@ _FIELD = re.compile(
     r"""|: (\d[\d.]* ?(?:m?s|[kKMG]B)\b))"""
 )
 _USER = re.compile(
-    r"""(?i)\b(?:user(?:name)?(?:: ?(?:name=)?|[ =])["'<]?|for (?=\S+ from \d)|(?=\S+ : TTY=))"""
+    r"""(?i)\b(?:user(?:name)?(?:: ?(?:name=)?|[ =])["'<]?|for (?=\S+ from \d)|(?<!\S)(?=\S+ : TTY=))"""
     r"(?!unknown)([a-z_][\w-]*+(?:\.\w++)*+)(?!=)"
 )
 
