@@ -59,6 +59,7 @@ website:
         - api/helpers/ontology/loading.ipynb
         - api/helpers/ontology/describe.ipynb
         - api/helpers/ontology/hierarchy.ipynb
+        - api/helpers/ontology/inventory.ipynb
         - api/helpers/ontology/lookup.ipynb
         - api/helpers/ontology/citations.ipynb
         - api/helpers/ontology/search.ipynb
@@ -254,6 +255,7 @@ website:
         - api/material/overviews.ipynb
         - api/material/short_headings.ipynb
         - api/material/table_values.ipynb
+        - api/material/term_links.ipynb
       - section: models
         contents:
         - api/models/choose.ipynb

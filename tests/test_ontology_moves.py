@@ -6,7 +6,9 @@ from support import cell
 from test_valid_moves import allows
 
 from rlm_lit import REPL, RLM, Limits
-from rlm_lit.helpers.ontology import describe_entity, load_ontology
+from rlm_lit.errors import InputError
+from rlm_lit.helpers import meaning
+from rlm_lit.helpers.ontology import describe_entity, list_terms, load_ontology
 from rlm_lit.material import load_material
 from rlm_lit.models import scripted
 from rlm_lit.strategy.ontology_moves import _kind_asked, ontology_moves
@@ -45,7 +47,8 @@ def mill(tmp_path):
     ],
 )
 def test_an_ontology_is_asked_about_itself_a_parent_or_a_kind(mill, query, helper, name, printed):
-    code = f'print({helper}(context, "{name}"))'
+    about = f', about="{query}"' * name.startswith("http")
+    code = f'print({helper}(context, "{name}"{about}))'
     assert allows(mill, query, f"```repl\n{code}\n```")
     assert not allows(mill, query, '```repl\nprint(search_by_label(context, "wheel"))\n```')
     with REPL(mill) as repl:
@@ -174,4 +177,81 @@ def test_the_opening_of_a_question_for_a_term_is_not_searched_for(mill, opening)
 @pytest.mark.parametrize("query", ["Which release is this?", "Who last saved this file?"])
 def test_an_ontology_without_a_title_is_asked_about_itself(mill, query):
     mill.write_text(MILL_ONTOLOGY.replace('rdfs:label "Mills" ;', ""))
-    assert allows(mill, query, '```repl\nprint(describe_entity(context, "http://example.org/mill"))\n```')
+    assert allows(mill, query, cell(f'print(describe_entity(context, "http://example.org/mill", about="{query}"))'))
+
+
+MORE = """:Undershot rdfs:subClassOf :Wheel . :feeds a owl:ObjectProperty, owl:TransitiveProperty .
+:Quern a owl:Class ; rdfs:label "obsolete quern" ; owl:deprecated true ; <http://purl.org/dc/terms/isReplacedBy> :Gear .
+:grinds a owl:DeprecatedProperty . :fedBy owl:inverseOf :feeds .
+:rent a owl:DatatypeProperty ; <https://schema.org/rangeIncludes> :Shillings ."""
+
+
+@pytest.mark.parametrize(
+    ("query", "call", "answer"),
+    [
+        ("Which class has the most direct subclasses?", 'list_terms(context, most="subclasses")', ":Wheel"),
+        ("Which class is the domain of the most properties?", 'list_terms(context, most="properties")', ":Wheel"),
+        ("How many terms are deprecated?", "list_terms(context, deprecated=True)", "2"),
+        ("How many classes shouldn't be used any more?", 'list_terms(context, kind="class", deprecated=True)', "1"),
+        ("How many relations are transitive?", 'instances(context, "owl:TransitiveProperty")', "1"),
+        ("What is the range of rent?", 'describe_entity(context, "rent")', ":Shillings"),
+    ],
+)
+def test_a_question_about_all_terms_or_schema_orgs_range_has_one_answer(mill, query, call, answer):
+    mill.write_text(f"{MILL_ONTOLOGY}\n{MORE}")
+    assert allows(mill, query, cell(f"print({call})"))
+    with REPL(mill) as repl:
+        assert _from_search(repl.execute(f"print({call})").stdout, query) == answer
+
+
+@pytest.mark.parametrize(
+    ("query", "call", "printed"),
+    [
+        ("Quern is deprecated. What took its place?", 'describe_entity(context, "obsolete quern", about="{}")', "Gear"),
+        ("What is the converse of feeds?", 'related(context, "feeds", "owl:inverseOf", inverse=True)', ":fedBy"),
+        (
+            "Which property says whether a part is obsolete?",
+            'search_by_label(context, "whether a part is obsolete", limit=3, kind="property")',
+            "match",
+        ),
+    ],
+)
+def test_a_retired_term_and_an_inverse_stated_on_the_other_side_are_found(mill, query, call, printed):
+    mill.write_text(f"{MILL_ONTOLOGY}\n{MORE}")
+    assert allows(mill, query, cell(code := f"print({call.format(query)})"))
+    with REPL(mill) as repl:
+        assert printed in repl.execute(code).stdout
+
+
+@pytest.mark.parametrize("arguments", [{"most": "children"}, {"most": 3}, {"kind": "thing"}])
+def test_a_listing_names_what_it_takes(mill, arguments):
+    with pytest.raises(InputError, match="Use one of"):
+        list_terms(load_ontology(mill), **arguments)
+
+
+@pytest.mark.parametrize("scorer", [None, lambda query, texts: None])
+def test_the_fact_that_is_asked_about_is_printed_however_many_there_are(mill, monkeypatch, scorer):
+    monkeypatch.setattr(meaning, "scorer", scorer)
+    notes = "".join(f'\n:Gear :note{at} "{"Nothing to add. " * 6}" .' for at in range(30))
+    mill.write_text(f'{MILL_ONTOLOGY}{notes}\n:Gear :weight "{"Very heavy. " * 9}" .')
+    plain, asked = (describe_entity(load_ontology(mill), "Gear", about=about) for about in ("", "its weight"))
+    assert plain == asked and "Very heavy" not in repr(plain) and repr(asked).split("\n")[1].startswith(":weight: Very")
+
+
+def test_an_obo_file_keeps_its_title_licence_and_release(tmp_path):
+    (path := tmp_path / "mill.obo").write_text("""format-version: 1.2
+data-version: 2019-05-03
+saved-by: the "guild"
+idspace: dc http://purl.org/dc/elements/1.1/
+ontology: mill
+property_value: dc:title "Mills" xsd:string
+property_value: dc:rights https://example.org/licence
+
+[Term]
+id: MILL:1
+property_value: dc:creator "A miller" xsd:string
+""")
+    header = describe_entity(load_ontology(path), "Mills")
+    assert (header.kind, header["owl:versionInfo"]) == ("ontology", ["2019-05-03"])
+    assert header["oboInOwl:saved-by"] == ['the "guild"'] and "example.org/licence" in header["dc:rights"][0]
+    assert "dc:creator" not in header

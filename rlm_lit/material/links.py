@@ -17,7 +17,7 @@ from typing import Any
 
 from ..helpers import meaning
 from ..helpers.conditions import rows_having
-from ..helpers.mentions import Names, stems_of, without_words, words_of
+from ..helpers.mentions import stems_of, without_words, words_of
 from ..helpers.tables import find_rows
 from ..helpers.tally import field_summary, fields_of, tally
 from .core import Material
@@ -25,6 +25,7 @@ from .log_messages import MessagesMeant, messages_meant
 from .log_questions import parts_of
 from .names_meant import fields_named, values_meant
 from .table_values import Value, respelt, values_named
+from .term_links import is_of_the_ontology, terms_named
 from ..readers.event_log import EVENT, MESSAGE, SOURCE, TIMESTAMP, are_mostly_codes
 from ..readers.logs import LONGEST_LOG, is_table_log, log_table
 from ..readers.plain_text import first_lines, pieces_of
@@ -181,33 +182,16 @@ def _place(schema: Any, node: Any) -> str:
     return next((str(schema.name(row[0])) for row in rows), "")
 
 # %% ../../nbs/api/material/links.ipynb #9228074c
-_OF_THE_ONTOLOGY = (
-    r"(?i)^(who|when|wh\w+( is|'s)?( the( full)?)? (date|licen[cs]e|version|release|title|(other )?ontolog\w+))\b"
-    r".*\b((this|the) (ontology|vocab\w*|schema)|this( one|( file)?(?=\W*$)| under| based| last)|(is|was) it)\b"
-)
-
-
 def _term_links(ont: Any, query: str) -> Links:
     from pyoxigraph import NamedNode
 
     from rlm_lit.helpers.ontology.overview import header_of
-    from rlm_lit.helpers.ontology.terms import entity
-    from rlm_lit.helpers.ontology.vocabulary import BUILT_IN
 
-    asked, iris = set(stems_of(query)), dict[str, list[str]]()
-    starts = {stem[:4] for stem in asked}
-    for column in ont.names.names:
-        for iri, text in zip(column.iris, column.texts, strict=False):
-            may_match = text[:4] in starts or text[:3] in starts or text.startswith(("has ", "is ", "was ", "had "))
-            if may_match and not (iri.startswith(BUILT_IN) or iri in ont.names.deprecated):
-                iris.setdefault(text, []).append(iri)
-    mentions = sorted(Names(iris).mentioned(query, parts=False), key=lambda one: -len(one.words))[:4]
-    named = dict.fromkeys(iri for one in mentions for name in one.names[:2] for iri in iris[name][:3])
-    terms = sorted((entity(ont, NamedNode(iri)) for iri in named), key=lambda term: term.kind != "class")
-    values = [
-        (term.kind, term.label) for term in terms if term.kind not in ("resource", "annotation property", "ontology")
-    ]
-    if re.search(_OF_THE_ONTOLOGY, query) and isinstance(header := header_of(ont), NamedNode):
+    terms = terms_named(ont, query)
+    labels = [(term.kind, term.label) for term in terms]
+    names = [term.name if labels.count((term.kind, term.label)) > 1 else term.label for term in terms]
+    values = [("deprecated " * term.deprecated + term.kind, name) for term, name in zip(terms, names, strict=True)]
+    if is_of_the_ontology(query) and isinstance(header := header_of(ont), NamedNode):
         values.insert(0, ("ontology", header.value))
     found = ", ".join(f"{quoted(label)} ({kind})" for kind, label in values)
     return Links(link_lines(Terms=found), (), values, rest=query)

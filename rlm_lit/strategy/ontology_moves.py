@@ -17,7 +17,15 @@ from ..material import Material
 from ..material.links import Links, links_of, ontology_of, quoted
 from .cues import part_described
 from .gbnf import STRING, any_of, exactly, one_name
-from .term_cues import asks_for_a_term, fact_asked, size_asked, words_for_the_term
+from rlm_lit.strategy.term_cues import (
+    KEYS,
+    asks_for_a_term,
+    fact_asked,
+    listing_asked,
+    size_asked,
+    sort_asked,
+    words_for_the_term,
+)
 
 # %% ../../nbs/api/strategy/ontology_moves.ipynb #61ab16e7
 def _kind_asked(query: str) -> str:
@@ -44,7 +52,11 @@ def _call_for(ont: Any, fact: str, name: str) -> tuple[str, str] | None:
             helper, rest = "related", ', "rdfs:subPropertyOf", inverse=True'
         elif fact == "properties" and is_class and related(ont, name, "rdfs:domain", inverse=True):
             helper, rest = "related", ', "rdfs:domain", inverse=True'
-        elif not term.get("owl:inverseOf" if fact == "inverse" else fact):
+        elif fact == "inverse" and not any(re.fullmatch(KEYS[fact], key) for key in term):
+            if not related(ont, name, "owl:inverseOf", inverse=True):  # only one of the two need say so
+                return None
+            helper, rest = "related", ', "owl:inverseOf", inverse=True'
+        elif not any(re.fullmatch(KEYS.get(fact, fact), key) and value for key, value in term.items()):
             return None
         return helper, f"print({helper}({named}{rest}))"
     return None
@@ -73,11 +85,15 @@ def calls_of(helpers: Iterable[str], argument: str) -> dict[str, str]:
 def ontology_moves(material: Material, query: str) -> dict[str, str]:
     "A rule for each helper that the first cell may call, the main one first."
     links, ont = links_of(material, query), ontology_of(material)
-    if header := dict(links.values).get("ontology"):
-        return calls_of(["describe_entity"], one_name([header]))
-    if " " in (things := size_asked(query)):
-        return calls_of(["instances"], one_name([f"owl:{things.split()[0].title()}Property"]))
-    if things:  # the overview has the count, but an rdflib graph does not print one
+    about = exactly(f", about={quoted(' '.join(query.split()[:40]))}")
+    kinds = ("deprecated",) if asks_for_a_term(query) else ("deprecated", "ontology")
+    if own := [name for kind, name in links.values if kind.startswith(kinds)]:
+        return calls_of(["describe_entity"], f"{one_name(own[:1])} {about}")
+    if arguments := listing_asked(query):
+        return calls_of(["list_terms"], exactly(arguments))
+    if sort := sort_asked(query):
+        return calls_of(["instances"], one_name([sort]))
+    if size_asked(query):  # the overview has the count, but an rdflib graph does not print one
         return {"context": exactly("print(context)")} if ont is material.value else {}
     if asks_for_a_term(query):
         of_kind = f', kind="{kind}"' if (kind := _kind_asked(query)) else ""
@@ -87,6 +103,7 @@ def ontology_moves(material: Material, query: str) -> dict[str, str]:
         return moves
     if parts := [part for label in classes if (part := part_described(label, query))]:
         return calls_of(["search_by_label"], one_name(parts[:1]))
-    terms = calls_of(["describe_entity"], one_name(label for _, label in links.values))
+    names = one_name(label for _, label in links.values)
+    terms = calls_of(["describe_entity"], names and f"{names} {about}")
     hierarchy = calls_of(["subclasses", "superclasses", "instances"], one_name(classes))
     return calls_of(["search_by_label"], STRING) | terms | hierarchy

@@ -18,7 +18,7 @@ from .cues import asked_for, asked_noun, asks_for, is_english, options_in, part_
 from .feedback import OMITTED_START
 from .gbnf import any_of, exactly, other_than
 from .inputs import Question
-from .term_cues import asks_for_a_term, fact_asked, size_asked
+from .term_cues import KEYS, asks_for_a_term, fact_asked, listing_asked, size_asked, sort_asked
 
 # %% ../../nbs/api/strategy/valid_answers.ipynb #d5b6a5ed
 def _rounded(output: str, query: str) -> str:
@@ -92,11 +92,15 @@ _FOR_MORE = r"(?i)\b(two|2|grand\w+|top\w*|defin\w+|means?|meaning|IRI|URI|ID|an
 def _from_search(output: str, query: str) -> str:
     holders = re.search(r"(?m)is required by ([\d,]+) terms?: (.+)\.$", output)
     fact = fact_asked(query)
-    stated = re.search(rf"(?m)^{'owl:inverseOf' if fact == 'inverse' else fact}: ([^;\n]+)$", output)
+    stated = re.search(rf"(?m)^(?:{KEYS.get(fact, fact)}): ([^;\n]+)$", output)
     if fact in ("parents", "inverse", "domain", "range") and stated:
         return "" if re.search(_FOR_MORE, query) or asked_for(query, "yes or no", "count", "several") else stated[1]
     listed = re.match(r"([\d,]+) (subclass|instance|term)", output)
-    if listed and fact and re.match(r"(?i)how many(?!.*\b(all|total|indirect\w*|any|altogether)\b)", query):
+    ranked = re.findall(r"(?m)^(.+) \[.+\] \w+: (\d+)$", output)
+    if listed and ranked and listing_asked(query):
+        return ", ".join(name for name, count in ranked if count == ranked[0][1])
+    is_direct = fact and not re.search(r"(?i)\b(all|total|indirect\w*|any|altogether)\b", query)
+    if listed and (is_direct or listing_asked(query) or sort_asked(query)) and re.match(r"(?i)how many", query):
         return listed[1].replace(",", "")
     if size := re.search(rf"\A(?:Ontology\b.*?\b)([\d,]+) {size_asked(query) or '$^'}", output):
         return size[1].replace(",", "")

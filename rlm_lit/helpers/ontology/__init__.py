@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['HELPERS', 'ADVANCED', 'ENDPOINT_HELPERS', 'Endpoint', 'Entity', 'Link', 'Ontology', 'as_ontology', 'describe_entity',
-           'find_path', 'instances', 'load_ontology', 'look_up', 'mentions', 'neighbours', 'properties_of', 'related',
-           'search_by_label', 'sparql', 'sparql_endpoint', 'subclasses', 'superclasses', 'Flaw', 'example_queries',
-           'validate']
+           'find_path', 'instances', 'list_terms', 'load_ontology', 'look_up', 'mentions', 'neighbours',
+           'properties_of', 'related', 'search_by_label', 'sparql', 'sparql_endpoint', 'subclasses', 'superclasses',
+           'Flaw', 'example_queries', 'validate']
 
 # %% ../../../nbs/api/helpers/ontology/index.ipynb #9c39fbd7
 from collections.abc import Callable
@@ -20,6 +20,7 @@ from .endpoint import Endpoint
 from .examples import example_queries
 from .flaws import Flaw
 from .hierarchy import instances, properties_of, subclasses, superclasses
+from .inventory import list_terms
 from .links import Link, find_path, neighbours, related
 from .loading import as_ontology, load_ontology
 from .lookup import look_up
@@ -29,9 +30,9 @@ from .validation import validate
 
 _all_ = [
     "Endpoint",
-    "Entity", "Link", "Ontology", "as_ontology", "describe_entity", "find_path", "instances", "load_ontology",
-    "look_up", "mentions", "neighbours", "properties_of", "related", "search_by_label", "sparql", "sparql_endpoint",
-    "subclasses", "superclasses",
+    "Entity", "Link", "Ontology", "as_ontology", "describe_entity", "find_path", "instances", "list_terms",
+    "load_ontology", "look_up", "mentions", "neighbours", "properties_of", "related", "search_by_label", "sparql",
+    "sparql_endpoint", "subclasses", "superclasses",
     "Flaw", "example_queries", "validate",
 ]  # fmt: skip
 
@@ -46,10 +47,11 @@ HELPERS: tuple[Callable[..., Any], ...] = (
     sparql,
     properties_of,
     related,
+    list_terms,
     find_path,
     neighbours,
     example_queries,
     validate,
 )
 ADVANCED: tuple[Callable[..., Any], ...] = (properties_of, find_path, neighbours, example_queries, validate)
-ENDPOINT_HELPERS = tuple(helper for helper in HELPERS if helper not in (find_path, validate))
+ENDPOINT_HELPERS = tuple(helper for helper in HELPERS if helper not in (list_terms, find_path, validate))

@@ -7,13 +7,16 @@ __all__ = ['Description', 'describe_entity']
 
 # %% ../../../nbs/api/helpers/ontology/describe.ipynb #662ebe3e
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
 from typing import Any
 
 from pyoxigraph import BlankNode, Literal, NamedNode
 
+from .. import meaning
 from ..entity import Entity
 from ..listing import printing, scaled
+from ..mentions import stems_of, words_of
 from .core import Ontology
 from .endpoint import Endpoint
 from .examples import QUERY_TEXT, runnable
@@ -51,6 +54,8 @@ from rlm_lit.helpers.ontology.vocabulary import (
 class Description(dict[str, Any]):
     "What is known about a term. Keys also work as attributes."
 
+    first: Sequence[str] = ()  # The keys to print first, and with the most room
+
     def __getattr__(self, key: str) -> Any:
         if key not in self:
             raise AttributeError(f"No {key!r} here. There is: {', '.join(self)}")
@@ -60,11 +65,8 @@ class Description(dict[str, Any]):
         term = Entity(**{field.name: self[field.name] for field in fields(Entity) if field.name in self})
         lines = [clip(repr(term), 200), *[f"definition: {clip(term.definition, scaled(400))}"] * bool(term.definition)]
         lines += [f"query:\n{self['query']}"] if isinstance(self.get("query"), str) else []
-        lists = {
-            key: [item.name if isinstance(item, Entity) else str(item) for item in items]
-            for key, items in self.items()
-            if isinstance(items, list) and items
-        }
+        lists = _in_words({key: self[key] for key in [*self.first, *self]})
+        lines += [f"{key}: {clip_list(lists.pop(key), scaled(250))}" for key in self.first]
         for width in map(scaled, (600, 400, 300, 200, 150, 110)):  # the most generous clipping at which everything fits
             rest = {key: f"{key}: {clip_list(lists[key], max(width, scaled(300) * (key in _AXIOMS)))}" for key in lists}
             if len("\n".join([*lines, *rest.values()])) <= scaled(990):
@@ -75,6 +77,14 @@ class Description(dict[str, Any]):
 
 
 _AXIOMS = ("equivalent_to", "restrictions", "constraints")
+
+
+def _in_words(facts: Mapping[str, Any]) -> dict[str, list[str]]:
+    return {
+        key: [item.name if isinstance(item, Entity) else str(item) for item in items]
+        for key, items in facts.items()
+        if isinstance(items, list) and items
+    }
 
 # %% ../../../nbs/api/helpers/ontology/describe.ipynb #8280e178
 _SAME = (EQUIVALENT_CLASS, NamedNode(OWL + "equivalentProperty"))
@@ -138,11 +148,22 @@ def _occasional_facts(ont: Ontology, node: NamedNode) -> dict[str, Any]:
     facts = {**_inference(ont, node), **shape_facts(ont, node), "query": "\n\n".join(queries)}
     return {} if printing.plain else {key: value for key, value in facts.items() if value}
 
+# %% ../../../nbs/api/helpers/ontology/describe.ipynb #325af535
+def _nearest(facts: Mapping[str, Any], about: str) -> list[str]:
+    lists, asked = _in_words(facts), {*stems_of(about)}
+    names = [" ".join(words_of(key.rpartition(":")[2])).lower() for key in lists]
+    texts = [f"{name}: {clip_list(items, 150)}" for name, items in zip(names, lists.values(), strict=True)]
+    near = [meaning.scores_of(about, own) or [0.0] * len(own) for own in (names, texts)]
+    shared = [len(asked & {*stems_of(name)}) / 2 for name in names]
+    scores = dict(zip(lists, map(sum, zip(shared, *near, strict=True)), strict=True))
+    return sorted(filter(scores.get, scores), key=lambda key: -scores[key])[:2]
+
 # %% ../../../nbs/api/helpers/ontology/describe.ipynb #15922c00
 @on_endpoint(for_description)
 def describe_entity(
     ont: Ontology | Endpoint,  # An ontology, an endpoint or an rdflib graph
     name: str | Entity,  # A label, CURIE, IRI or `Entity`
+    about: str = "",  # Put first the facts that are nearest to these words
 ) -> Description:
     "A term's definition, parents, children and other facts, as a dict. `name` is a label, CURIE or IRI."
     ont = as_ontology(ont)
@@ -167,4 +188,6 @@ def describe_entity(
         "other_labels": [text.value + (f" @{text.language}" if text.language else "") for text in others],
         "referenced_by": sorted(_references(ont, node)),
     }
-    return Description(asdict(term) | facts)
+    description = Description(asdict(term) | facts)
+    description.first = _nearest(facts, str(about)) if about else []
+    return description

@@ -36,7 +36,7 @@ from rlm_lit.helpers.ontology.flaws import (
     sound_quads,
 )
 from .markup import checked_xml, top_elements
-from .obo import sound_obo
+from .obo import header_annotations, sound_obo
 from .store import from_nquads, to_nquads
 from .vocabulary import clip
 from ...readers.plain_text import suffix_of
@@ -140,6 +140,8 @@ def _owl_to_rdf(text: str, name: str, syntax: str) -> tuple[str, dict[str, str]]
     text = f"ontology: {quote(PurePath(name).name.partition('.')[0])}\n{text}" if unnamed else text
     try:
         owl = pyhornedowl.open_ontology_from_string(text.rstrip() + "\n", _OWL[syntax])
+        for annotation in header_annotations(text) if syntax == "OBO" else ():
+            owl.add_component(annotation)
         return owl.save_to_string("rdf"), dict(iter(owl.prefix_mapping))
     except ValueError as error:
         position = re.search(r"Byte(?:Position|Span)\((\d+)", str(error))
