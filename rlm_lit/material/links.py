@@ -23,7 +23,7 @@ from ..helpers.tally import field_summary, fields_of, tally
 from .core import Material
 from .log_messages import MessagesMeant, messages_meant
 from .log_questions import parts_of
-from .names_meant import fields_named, values_meant
+from .names_meant import fields_named, values_meant, values_respelt
 from .table_values import Value, respelt, values_named
 from .term_links import is_of_the_ontology, terms_named
 from ..readers.event_log import EVENT, MESSAGE, SOURCE, TIMESTAMP, are_mostly_codes
@@ -110,6 +110,10 @@ def _table_links(table: Any, query: str, has_all_columns: bool, has_phrases: boo
     # "Which grain" is near one of the grains, and asks for their column.
     kind = "".join(re.findall(r"(?i)^which (\w+)", rest))
     meant += [name for name, _ in values_meant(kind, unused, columns)]
+    kinds = {name: own for name, own in cells.items() if 1 < len(own) <= min(60, len(table) / 10)}
+    kinds = {name: [*own] for name, own in kinds.items() if name not in dict(values)}
+    values += dict.fromkeys(respellings := values_respelt(rest.replace(kind, "", 1), kinds, columns))
+    unused = {name: own for name, own in unused.items() if name not in dict(respellings)}
     values += dict.fromkeys(values_meant(rest.replace(kind, "", 1), unused, columns))
     of_no_column = r"(?i)\b(total )?(number|amount) of( times)?|\b(many|most|fewest) times|(?<=hour )of the day"
     of_no_column += r"|\ba year\b"

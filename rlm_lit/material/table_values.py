@@ -141,13 +141,16 @@ def _in_path(part: Mention) -> bool:
 LONG = 200  # With more rows, a table holds records, and is no list that a person would read down
 
 
+_ABOUT_WORDS = r"(?i)\b(mention|contain|word|called|named|title)|[\"“]"
+
+
 def _is_chance(one: Mention, table: Any, query: str) -> bool:
     "Among thousands of titles, almost any small word is one or is in one."
     if not one.words.islower() or one.names[0].islower() or _in_path(one) or re.match(r"\w+/\d", one.names[0]):
         return False
     rows, is_long = table.isin(one.names).any(axis=1).sum(), len(table) > LONG
     has_capitals = query[0].isupper()  # someone who writes capitals would give a name one
-    is_about_words = re.search(r"(?i)\b(mention|contain|word|called|named|title)|[\"“]", query)
+    is_about_words = re.search(_ABOUT_WORDS, query)
     if has_capitals and len(table) > 100 and not (one.is_whole or is_about_words) and rows < 2 * len(one.names):
         return True
     if " " in one.words:
@@ -158,6 +161,19 @@ def _is_chance(one: Mention, table: Any, query: str) -> bool:
     if not (is_summary or is_code or (is_shared and _is_ordinary(one, query))):
         return False
     return bool(rows <= len(table) / (20 if (is_shared or is_code) and is_long else 200))
+
+
+def _is_stray(one: Mention, value: Value, table: Any, query: str) -> bool:
+    "Is it one word that only happens to be in a long table's remarks, or to have the stem of a rare cell?"
+    if len(table) <= LONG or " " in one.words or _in_path(one) or re.match(r"\w+/\d", one.names[0]):
+        return False
+    if not value.columns or re.search(_ABOUT_WORDS, query) or {*stems_of(value.columns[0])} & {*stems_of(query)}:
+        return False
+    cells = table[value.columns[0]].dropna()
+    is_rare = one.words.islower() and cells.isin(one.names).sum() < len(table) / 200
+    is_spelt = one.words.casefold() in {name.casefold() for name in one.names}
+    is_remark = cells.head(1000).str.count(" ").median() > 4
+    return bool((is_remark and not is_spelt) or (is_rare and cells.nunique() > 60 and not is_spelt))
 
 
 def _is_value(one: Mention, table: Any, query: str) -> bool:
@@ -199,7 +215,8 @@ def _mentions(table: Any, query: str) -> Iterator[Value]:
             is_name = one.is_whole or " " in one.words or not one.words.islower()
             is_page = one.is_whole and re.search(rf"(?i){re.escape(one.words)} page", query)
             text = one.spelling if _in_path(one) and not is_page else one.name  # a folder has all that is in it
-            yield _value(texts, query, one.words, text, is_name and not {*stems_of(one.words)} <= _headings(table))
+            value = _value(texts, query, one.words, text, is_name and not {*stems_of(one.words)} <= _headings(table))
+            yield from [value] * (not _is_stray(one, value, texts, query))
 
 # %% ../../nbs/api/material/table_values.ipynb #add46019
 _RESULTS = {"W": "w[oi]n|wins|victor(y|ies)", "L": "los(t|e|s|ses|ing)|defeats?", "D": "dr[ae]w[ns]?", "T": "tie[sd]?"}
@@ -272,6 +289,8 @@ def respelt(table: Any, query: str) -> str:
             if name[1 - at].lower() == words[1 - at] and name[at][0].lower() == words[at][0]:
                 is_slip = fuzz.ratio(name[at].lower(), words[at]) >= 80
                 query = query.replace(" ".join(said), " ".join(name)) if is_slip else query
+    for word in re.findall(r"(?i)\bun([a-z]{4,})", query):  # "unpaid" is the cell "not paid"
+        query = re.sub(f"(?i)un{word}", f"not {word}", query) if f"\nnot {word}\n" in f"\n{text}\n".lower() else query
     return with_headings(query, [*map(str, table.columns)], in_cells)
 
 # %% ../../nbs/api/material/table_values.ipynb #4ce127d6

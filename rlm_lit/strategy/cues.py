@@ -190,9 +190,11 @@ _NO_NUMBER = rf"(?! \W?(\d|({_SPELT})\b))"  # or the words before it belong to t
 _SIGNS = {
     "<=": r"(at most|up to|no more than|top|<=),? \W?#|not exceed[^\d]*#"
     rf"|#\S* (\w+ ){{0,2}}(or (less|under|below|({_LOW}|earli|young|bett)er)|at most{_NO_NUMBER})"
+    rf"|#\S* and (under|below|younger|earlier)\b{_NO_NUMBER}(?! than| the)"
     r"|(between \W?\d\S*( \w+)? and|from \W?\d\S*( \w+)? (to|through|until)) \W?#",
     ">=": r"(at least|since|no less than|>=),? \W?#"
     rf"|#\S* (\w+ ){{0,2}}(or (more|over|above|up|\w+(?<!oth)er)|at least{_NO_NUMBER})"
+    rf"|#(\+|\S* (and (up|over|above|older|later)|onwards?|upwards?))(?!\w){_NO_NUMBER}(?! than| the| to)"
     r"|between \W?#\S*( \w+)? and \W?\d|from \W?#\S*( \w+)? (to|through|until) \W?\d",
     "<": rf"(\b(less|({_LOW}|earli|young)er)[\w ]* than|under|below|before|prior to"
     r"|<) ?(the (year|age of) )?\W?#",
@@ -235,6 +237,7 @@ def signs_of(query: str, start: int, end: int) -> list[str]:
 def numbers_in(query: str) -> list[tuple[str, list[str]]]:
     "Each number of `query`, with the signs that it may be compared by."
     query = re.sub(r"(?i)\b(?:from|between|in(?: \w+)?) (\d+)[-–](\d+)\b(?!-)", _as_range, query.replace("−", "-"))
+    query = re.sub(r"(?i)(?<!from )(?<![\d.,:-])\b(\d+) (?:to|through) (?:[a-z]{3,} )?(\d+)\b", _as_range, query)
     found = []
     for match in re.finditer(_NUMBER, query):
         number, said = _in_digits(match), signs_of(query, *match.span())

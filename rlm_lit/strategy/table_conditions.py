@@ -61,6 +61,7 @@ def _measuring(columns: Columns, number: str, after: str, query: str) -> list[An
     digits = ",?".join(map(re.escape, number))
     if re.search(rf"[$€£]{digits}\b", query) or after in ("dollars", "euros", "bucks"):
         headings = r"price|cost|fare|fee|charge|salar|wage|income|pay|earn|revenue|budget|gross|spen[dt]|[$€£]"
+        headings += r"|bill(?!ing)|amount"
     else:
         headings = r"pct|perc[e_]|%" * bool(re.search(rf"\b{digits} ?(%|percent)", query))
     found = [name for name in columns.spanning(number) if headings and re.search(f"(?i){headings}", str(name))]

@@ -12,7 +12,7 @@ from itertools import combinations
 from typing import Any
 
 from ..helpers.conditions import rows_having
-from ..helpers.mentions import heading_stems, stems_of, words_of
+from ..helpers.mentions import heading_stems, stems_of
 from ..material.links import Links, quoted
 from ..material.table_values import LONG
 from rlm_lit.strategy.cues import (
@@ -27,7 +27,7 @@ from rlm_lit.strategy.cues import (
 from .gbnf import any_of, argument, exactly, one_name
 from .table_columns import Columns, asked_columns, best_named, preferring
 from .table_filters import Filters
-from .table_rankings import PEOPLE, ranking_rule
+from .table_rankings import PEOPLE, last_noun, ranking_rule
 
 # %% ../../nbs/api/strategy/table_measures.ipynb #ef8c3295
 def _difference(columns: Columns, links: Links, tested: set[Any]) -> str:
@@ -56,12 +56,6 @@ def _difference(columns: Columns, links: Links, tested: set[Any]) -> str:
     )
 
 # %% ../../nbs/api/strategy/table_measures.ipynb #b895be02
-def _last_noun(name: Any) -> list[str]:
-    "The stem of the word that says what a column counts: 'carts' in 'Carts used', and 'calls' in 'Cart calls'."
-    words = [word for word in words_of(str(name).partition("(")[0]) if word.isalpha()]
-    return stems_of(" ".join([word for word in words if word.lower().endswith("s")] or words))[-1:]
-
-
 def _summed(columns: Columns, query: str, amounts: list[Any], named: list[Any], rows: int) -> list[Any]:
     "The columns that 'how many' may ask for the total of. With none, it asks for a number of rows."
     stems, noun = {name: {*heading_stems(name)} for name in columns.cells}, asked_noun(query)
@@ -71,7 +65,7 @@ def _summed(columns: Columns, query: str, amounts: list[Any], named: list[Any], 
         return []
     if len(columns.table) >= 50 and rows > 1 and not asks_for("total", query):
         # "How many customers" are rows, though a column counts their "customer calls".
-        said, ends = {*stems_of(query)}, {name: _last_noun(name) for name in amounts}
+        said, ends = {*stems_of(query)}, {name: last_noun(name) for name in amounts}
         amounts = [name for name in amounts if said & {*ends[name]} or not {*noun[:1]} & stems[name]]
         is_done = re.match(r"(?i)how many \w+ did\b", query)
         named = [name for name in named if name in amounts and stems[name] & (said if is_done else {*noun})]
@@ -118,7 +112,10 @@ def _averaged(columns: Columns, links: Links, filters: Filters) -> list[Any]:
     names = preferring({*names} - {*spent}, names) if is_of_another[1:] else names
     named = [name for name in names if name in links.fields]
     query = re.sub(r"(?i)\bhow old\b.*", "age", query)
-    return best_named(named, query) if named else names
+    best, asked = best_named(named, query), {*stems_of(query)}
+    # A heading that shares one word with the question is a poor guide, if others of its words are still unexplained.
+    is_sure = any({*heading_stems(name)} <= asked for name in best) or not is_of_another or len(names) > 30
+    return best if best and is_sure else names
 
 # %% ../../nbs/api/strategy/table_measures.ipynb #6a8fa8de
 def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
