@@ -248,9 +248,7 @@ website:
         contents:
         - api/material/fingerprint.ipynb
         - api/material/links.ipynb
-        - api/material/log_messages.ipynb
         - api/material/log_phrases.ipynb
-        - api/material/log_questions.ipynb
         - api/material/names_meant.ipynb
         - api/material/overviews.ipynb
         - api/material/short_headings.ipynb
@@ -282,7 +280,6 @@ website:
         - api/readers/logs.ipynb
         - api/readers/markup.ipynb
         - api/readers/message_fields.ipynb
-        - api/readers/message_kinds.ipynb
         - api/readers/pdf.ipynb
         - api/readers/plain_text.ipynb
         - api/readers/reading_order.ipynb
@@ -322,7 +319,6 @@ website:
         - api/strategy/gbnf.ipynb
         - api/strategy/grammar.ipynb
         - api/strategy/graph_moves.ipynb
-        - api/strategy/log_moves.ipynb
         - api/strategy/ontology_moves.ipynb
         - api/strategy/opening.ipynb
         - api/strategy/record.ipynb

@@ -61,7 +61,7 @@ def test_the_first_file_is_from_the_first_entry_that_names_one():
     ("query", "arguments"),
     [
         ("How many tests passed?", 'having=["passed"]'),
-        ("How many tests under tests/race passed?", 'where=[("Message", "=", "tests/race")], having=["passed"]'),
+        ("How many tests under tests/race passed?", 'having=["passed"], where=[("Message", "=", "tests/race")]'),
         ("Which file has the most passed tests?", 'having=["passed"], count_by="File", show="File"'),
         ("How many passed rather than failed?", 'having=["passed"], without=["failed"]'),
     ],
@@ -87,7 +87,7 @@ def test_a_phrase_that_only_adds_other_words_is_not_offered():
 
 
 def test_a_file_name_leaves_no_word_for_a_phrase():
-    assert not links_of(load_material(RUN), "How many tests passed in test_spokes.py?").messages.phrases
+    assert not links_of(load_material(RUN), "How many tests passed in test_spokes.py?").phrases
 
 
 @pytest.mark.parametrize(

@@ -142,7 +142,7 @@ def test_a_machine_is_a_host_and_a_phrase_that_every_message_has_filters_nothing
     assert_call_is_allowed_and_prints(
         log, "Which machine is the noisiest?", 'count_by="Host", show="Host"', "mill0 | rows: 5"
     )
-    assert not links_of(load_material(log), "How many sacks did the hoist load?").messages.phrases
+    assert not links_of(load_material(log), "How many sacks did the hoist load?").phrases
 
 
 def test_logfmt_is_read_with_its_level_and_message():

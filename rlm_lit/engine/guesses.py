@@ -29,9 +29,7 @@ def _is_unlinked(call: str, query: str, links: Links) -> bool:
     if ranked_by and {*re.findall(r'(?:highest|lowest)=(".*?")', call)} - linked:
         return True
     return any(
-        value not in links.messages.likely
-        if name == quoted(MESSAGE) and value in links.messages.phrases
-        else not {*stems_of(value)} & {*stems_of(query)} and (name == quoted(MESSAGE) or name not in linked)
+        not {*stems_of(value)} & {*stems_of(query)} and (name == quoted(MESSAGE) or name not in linked)
         for name, value in re.findall(r'\(("[^"]*"), "=", "(.*?)"\)', call)
     )
 

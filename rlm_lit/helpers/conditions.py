@@ -39,8 +39,7 @@ def _cells_where(column: Any, test: Any) -> Any:
 
 
 def _spelling(text: str) -> str:
-    parts = (r"\W*".join(map(re.escape, re.findall(r"\w+", part))) for part in text.split(" * "))
-    return r"\b.{1,200}?\b".join(filter(None, parts)) or re.escape(text)
+    return r"\W*".join(map(re.escape, re.findall(r"\w+", text))) or re.escape(text)
 
 
 def _equal(column: Any, value: object) -> Any:

@@ -17,9 +17,8 @@ from .dates import with_date_parts
 from .listing import Listing, scaled
 from .numbers import as_numbers, holds_dates, sortable
 from .units import with_units
-from ..readers.event_log import EVENT, MESSAGE, TIMESTAMP
+from ..readers.event_log import EVENT, MESSAGE
 from ..readers.logs import log_table
-from ..readers.message_kinds import SUBJECT, subjects_of
 from ..utils.strings import counted, shorten
 
 # %% ../../nbs/api/helpers/tables.ipynb #aed28917
@@ -44,8 +43,7 @@ class Rows(Listing[dict[str, Any]]):
         if self.show is not None and len(self) > scaled(2):
             return _text(item[self.show])
         cells = sorted(item.items(), key=lambda cell: cell[0] != self.show)
-        repeats = {EVENT, *("Day", "Hour", "Time") * (TIMESTAMP in item)} if EVENT in item and MESSAGE in item else ()
-        cells = [cell for cell in cells if cell[0] not in repeats or cell[0] == self.show]
+        cells = [cell for cell in cells if cell[0] != EVENT or MESSAGE not in item or self.show == EVENT]  # it repeats
         room = 300 if MESSAGE in item and len(self) < 3 else 100
         line = " | ".join(f"{_text(column)}: {_text(value, room)}" for column, value in cells if _text(value))
         return shorten(line, scaled(800) // min(len(self), 3))
@@ -99,10 +97,6 @@ def find_rows(
     if others is not None and len(rows):
         own = column_named(rows, others[0]).iloc[0]
         rows = table[rows_passing(table, [(*others, own)], notes) & ~table.index.isin(rows.index)]
-    if is_log and SUBJECT in (count_by, show) and EVENT in table and SUBJECT not in table:
-        subjects = subjects_of([*rows[MESSAGE]], taken=rows.get("User", ()))
-        rows = rows.assign(**{SUBJECT: subjects})
-        table = table.join(rows[SUBJECT])
     if is_log and position in ("first", "last") and show is not None:  # few entries of a log fill every column
         rows = rows[column_named(rows, show).notna()]
     if position is not None:

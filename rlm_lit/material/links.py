@@ -17,16 +17,15 @@ from typing import Any
 
 from ..helpers import meaning
 from ..helpers.conditions import rows_having
-from ..helpers.mentions import stems_of, without_words, words_of
+from ..helpers.mentions import STOP_WORDS, SUPERLATIVE, stems_of, without_words, words_of
 from ..helpers.tables import find_rows
 from ..helpers.tally import field_summary, fields_of, tally
 from .core import Material
-from .log_messages import MessagesMeant, messages_meant
-from .log_questions import parts_of
+from .log_phrases import phrases_meant
 from .names_meant import fields_named, values_meant, values_respelt
 from .table_values import Value, respelt, values_named
 from .term_links import is_of_the_ontology, terms_named
-from ..readers.event_log import EVENT, MESSAGE, SOURCE, TIMESTAMP, are_mostly_codes
+from ..readers.event_log import EVENT, MESSAGE, SOURCE, are_mostly_codes
 from ..readers.logs import LONGEST_LOG, is_table_log, log_table
 from ..readers.plain_text import first_lines, pieces_of
 
@@ -40,8 +39,7 @@ class Links:
     values: Sequence[tuple[str, str]] = field(default=())  # Each with its column, or with where it stands in a graph
     whole: Sequence[str] = ()  # Those of the values that the question spells in full
     rest: str = ""  # The question, in a table without the words of its values
-    messages: MessagesMeant = field(default_factory=MessagesMeant)  # In a program's log, those that it may mean
-    things: Sequence[str] = ()  # And the columns that it may ask for, the likeliest first
+    phrases: Sequence[str] = ()  # In an event log, the words of its messages that the question may mean
 
 
 def quoted(name: object) -> str:
@@ -131,18 +129,33 @@ def _with_rows(query: str, table: Any) -> str:
     return re.sub(rf"(?i)\b({'|'.join([*words, '(?<=single )(request|connection)'])})\b", "rows", query)
 
 
-def _event_links(table: Any, query: str, shape: str) -> Links:
-    "The links to the columns of a program's log, and to its messages for the words that are left."
-    columns = table.drop(columns=[MESSAGE, EVENT, TIMESTAMP], errors="ignore")
-    links = _table_links(columns, query, has_all_columns=True, has_phrases=True)
-    fields, things, words = parts_of(table, links.rest, links.fields)
-    meant = messages_meant(table[rows_having(table, links.whole, [])], links.rest, words, shape)
-    lines = link_lines(
-        Columns=", ".join(map(quoted, fields)),
-        Values=", ".join(f"{quoted(value)} in {quoted(name)}" for name, value in links.values if name),
-        Phrases=" or ".join(f"{quoted(phrase)} in {quoted(MESSAGE)}" for phrase in meant.phrases if meant.is_spelt),
-    )
-    return replace(links, lines=[*meant.lines, *lines], fields=fields, things=things, messages=meant)
+def _event_links(table: Any, query: str) -> Links:
+    "The links to the columns of an event log, and the phrases of its messages for the words that are left."
+    if "IP address" in table.columns:
+        query = re.sub(r"(?i)\b(which|different) (client|visitor)s?( IPs?)?\b", r"\1 IP address", query)
+    if "Host" in table.columns:
+        query = re.sub(r"(?i)\b(which|different|what's the) (server|machine|computer)s?\b", r"\1 host", query)
+    links = _table_links(table.drop(columns=[MESSAGE, EVENT]), query, has_all_columns=True, has_phrases=True)
+    in_columns = rf"\b({'|'.join(map(re.escape, table.columns))})=\S+"
+    messages = table[MESSAGE][rows_having(table, links.whole, [])].str.replace(in_columns, "=", regex=True)
+    of_any_log = rf"(?i)\b({SUPERLATIVE}|often|common|times|lines?|entr(y|ies)|logs?|here|different|average"
+    of_any_log += r"|round\w*|decimals?|first|last|(type|kind)s?( of \w+)?|turns?|onwards?|requests?|rows|day"
+    of_any_log += r"|tests?|checks?|results?" * ("Result" in table.columns) + r")\b"
+    # A field that few entries have may be named to find them, as "round" is in "when was the last round".
+    is_timed = re.search(r"(?i)\b(when|what time|how many times)\b", query)
+    named = [name for name in links.fields if not is_timed or table[name].notna().mean() > 0.5 or name == "User"]
+    headings = {stem for name in named for stem in stems_of(name)}
+    words = [word for word in words_of(re.sub(of_any_log, "", links.rest)) if word.isalpha()]
+    words = [word for word in words if word.lower() not in STOP_WORDS and stems_of(word)[0] not in headings]
+    # A model uses whatever filter it is offered, so a loose match is offered only if nothing else is to go by.
+    is_placed = links.values or re.search(rf"(?i)\b({SUPERLATIVE}|than|average|different)\b", query)
+    phrases = phrases_meant(messages, " ".join(words), least=0.95 if is_placed else 0.5) if words else []
+    paths = re.findall(r"\w+(?:[/_]\w+)+", links.rest)  # a phrase has only words, and would lose a part of these
+    phrases = [path for path in paths if messages.str.contains(path, regex=False).any()] or phrases
+    kind = "message|event|error|warn" + "|(kind|type)s? of" * (not links.fields)
+    kinds = [EVENT] * bool(re.search(rf"(?i)\b(which|what|common\w*|frequent|different) ({kind})", query))
+    lines = link_lines(Phrases=" or ".join(f"{quoted(phrase)} in {quoted(MESSAGE)}" for phrase in phrases))
+    return replace(links, lines=[*links.lines, *lines], fields=[*links.fields, *kinds], phrases=phrases)
 
 
 def _sample(column: Any) -> str:
@@ -251,7 +264,7 @@ def links_of(material: Material, query: str) -> Links:
         query = _with_rows(query, table) if material.kind == "text" else query
         query = respelt(table, re.sub(r"(?i)\b(not)-", r"\1 ", query))
         if material.kind == "text" and EVENT in table.columns:
-            return _event_links(table, query, material.shape)
+            return _event_links(table, query)
         return _table_links(table, query, has_all_columns=material.shape.count("\n") >= len(table.columns))
     if (graph := graph_of_instances(material)) is not None:
         return _graph_links(graph, query)

@@ -41,8 +41,8 @@ def _coverage(phrases: Sequence[str], query: str) -> list[float]:
     return [sum(column) / len(rows) for column in zip(*rows, strict=True)]
 
 
-def phrases_meant(messages: Iterable[str], query: str) -> list[str]:
-    "Up to four phrases of `messages` that suit `query` about as well as the best."
+def phrases_meant(messages: Iterable[str], query: str, least: float = 0.5) -> list[str]:
+    "Up to four phrases of `messages` that suit `query` about as well as the best, and score `least` or more."
     phrases, asked = _phrases(messages), {*stems_of(query)} - STOP_WORDS
     stems = {phrase: {*stems_of(phrase)} for phrase in phrases}
     texts = sorted(phrases, key=lambda phrase: (not stems[phrase] & asked, -len(phrases[phrase])))[:2000]
@@ -60,7 +60,7 @@ def phrases_meant(messages: Iterable[str], query: str) -> list[str]:
         return []  # every message says it, so any other phrase would lose some
     kept = list[str]()
     for text in (text for kinds, text in best.items() if kinds != everywhere):
-        is_near = scores[text] >= max([0.5, *(scores[first] - 0.2 for first in kept[:1])])
+        is_near = scores[text] >= max([least, *(scores[first] - 0.2 for first in kept[:1])])
         is_narrower = any(stems[text] > stems[other] >= stems[text] & asked for other in kept)
         kept += [text] * (is_near and not is_narrower)
     return kept[:4]

@@ -16,7 +16,6 @@ from ..readers.documents import Documents
 from ..readers.event_log import EVENT
 from ..readers.fields_log import is_fields_log
 from ..readers.json_log import is_json_log
-from ..readers.message_kinds import SUBJECT, main_kinds
 from ..readers.plain_text import first_lines
 from ..utils.strings import counted, listed, shorten
 
@@ -103,27 +102,15 @@ def tables_shape(tables: Mapping[Any, Any], room: int) -> str:
     return phrase + "\n".join(lines)
 
 # %% ../../nbs/api/material/overviews.ipynb #57819c14
-def _program_log_shape(table: Any, first_line: str, room: int) -> str:
-    "The kinds of message come before all else, since no question can be put to the log without its words."
-    phrase = f"a str: a program's log of {counted(len(table), 'event')}."
-    kinds = "\n".join(["Its kinds of message:", *main_kinds(table[EVENT], min(room - 70, 1200))])
-    samples = (f"{name!r}: {_examples(column, 12 if name == 'Level' else 1)}" for name, column in table.items())
-    columns = " find_rows reads it as a table:\n" + "\n".join(samples)
-    columns += f"\nIn what it finds, {SUBJECT!r} is the name that varies.\nIt starts:\n{shorten(first_line, 300)}"
-    has_room = max(len(phrase + columns + kinds), 1000) < room  # a small model gets its columns from the links
-    return f"{phrase}{columns * has_room}\n{kinds}"
-
-
 def log_shape(table: Any, head: str, room: int) -> str:
     "The overview of a log that starts with `head`, from its table."
     lines = first_lines(head)
     if (is_json := is_json_log(lines)) or is_fields_log(lines):
         return f"a str: a log{' in JSON' * is_json}. find_rows reads it as {table_shape(table, room - 50)}"
-    if EVENT in table.columns:
-        return _program_log_shape(table, lines[0], room)
-    few = ("Method", "Status")
+    few = ("Method", "Status", "Level")
     columns = (f"{name!r}: {_examples(column, 12 if name in few else 1)}" for name, column in table.items())
-    phrase = f"a str: a web server's log of {counted(len(table), 'request')}. find_rows reads it as a table:\n"
+    kind, entry = ("a program's", "event") if EVENT in table.columns else ("a web server's", "request")
+    phrase = f"a str: {kind} log of {counted(len(table), entry)}. find_rows reads it as a table:\n"
     shape, start = phrase + "\n".join(columns), f"\nIt starts:\n{shorten(lines[0], 400)}"
     return shape + start * (len(shape + start) <= room)
 

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from ..material import Material
 from ..material.links import graph_of_instances, has_records, is_log, link_lines, table_of
 from ..protocol import parse_reply
-from ..readers.event_log import EVENT
 from ..records import Message
 from .inputs import Question
 
@@ -350,57 +349,6 @@ _TABLE = [
     ),
 ]  # fmt: skip
 
-# %% ../../nbs/api/strategy/examples.ipynb #e0d2cf1f
-def _event(query: str, phrase: str, arguments: str, output: str, answer: str, values: str = "") -> Example:
-    where = f'where=[("Message", "=", "{phrase}")]' * bool(phrase)
-    return _find(query, "", values, ", ".join(filter(None, [where, arguments])), output, answer)
-
-
-_KINDS = """a str: a program's log of 496 events.
-Its kinds of message:
-LOAD * onto cart
-UNLD * from cart
-badge * accepted for
-badge * refused for * expired
-wheel speed * rpm
-wheel * jammed: debris in race
-sluice opened
-hopper * EMPTY"""
-_EVENTS = [
-    Example(
-        "What firmware do the scales run?", 'print(search("What firmware do the scales run?"))',
-        "1 match\nline 2: scales ready, build 77, firmware 4.1.2", "4.1.2", "firmware 4.1.2",
-    ),
-    _event(
-        "How many warnings did it give?", "", 'having=["WARN"]', "9 rows, the first 1:\nMessage: hopper 2 EMPTY", "9",
-        '"WARN" in "Level"',
-    ),
-    _event(
-        "How many times was somebody turned away at the door?", "badge * refused", "",
-        "14 rows, the first 1:\nMessage: badge 71 refused for reed (Northby): expired", "14",
-    ),
-    _event(
-        "Which sack gets taken off a cart most often?", "UNLD", 'count_by="Subject", show="Subject"',
-        "2 different values:\nSubject: rye-25 | rows: 40\nSubject: oats-10 | rows: 6", "rye-25",
-    ),
-    _event(
-        "Which day has the most going on?", "", 'count_by="Day", show="Day"',
-        "2 different values:\nDay: May 4 | rows: 400\nDay: May 3 | rows: 96", "May 4",
-    ),
-    _event(
-        "When did the wheel last break down?", "wheel * jammed", 'position="last", show="Timestamp"',
-        "1 row:\nTimestamp: May 4 17:40:11 | Message: wheel 2 jammed: debris in race", "May 4 17:40:11",
-    ),
-    _event(
-        "How often did reed get in?", "badge * accepted", 'having=["reed"]',
-        "3 rows, the first 1:\nMessage: badge 80 accepted for reed", "3", '"reed" in "User"',
-    ),
-    _event(
-        "How many different hoppers ran out of grain?", "hopper * EMPTY", 'count_by="Subject"',
-        "2 different values:\nSubject: east | rows: 8\nSubject: west | rows: 1", "2",
-    ),
-]  # fmt: skip
-
 # %% ../../nbs/api/strategy/examples.ipynb #c730ee2c
 _DATA = [
     Example(
@@ -435,14 +383,13 @@ BY_KIND = {
         _INSTANCES,
     ),
     "table": ("a pandas DataFrame: 'Date', 'Town', 'Weight'", _TABLE),
-    "events": (_KINDS, _EVENTS),
     "json": ("a list of 496 dicts with the keys 'product', 'note'.", _DATA),
 }
 
 
 def _kind(material: Material) -> str:
-    if (table := table_of(material)) is not None:
-        return "events" if material.kind == "text" and EVENT in table else "table"
+    if table_of(material) is not None:
+        return "table"
     if has_records(material):
         return "records" if is_log(material) else "remarks"
     if material.kind == "endpoint":  # it has no links, which the examples of `look_up` rely on

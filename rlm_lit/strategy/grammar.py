@@ -19,7 +19,6 @@ from .feedback import is_repeat
 from .gbnf import STRING, any_of, one_name, other_than
 from .graph_moves import graph_moves
 from .inputs import Question
-from .log_moves import log_moves
 from .ontology_moves import calls_of, ontology_moves
 from .table_columns import Columns, asked_columns
 from .table_moves import table_moves
@@ -40,9 +39,7 @@ def _is_for_a_line(table: Any, links: Links, query: str) -> bool:
         return False
     if asked_for(query, "count", "often", "ranking", "first", "last", "each", "average", "total"):
         return False
-    if re.match(r"(?i)which\b", query):
-        return not (links.whole or {*links.things[:1]} & {*table.columns})
-    return not (links.whole and asked_columns(Columns(table, links), links.rest))
+    return not ((links.whole and re.match(r"(?i)which\b", query)) or asked_columns(Columns(table, links), links.rest))
 
 
 def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
@@ -52,10 +49,7 @@ def _moves(material: Material, query: str, is_first: bool) -> dict[str, str]:
     if (table := table_of(material)) is not None and len(table.columns):
         if is_first and material.kind == "text" and _is_for_a_line(table, links, query):
             return whole_question
-        if material.kind == "text" and EVENT in table:
-            moves = {"find_rows": log_moves(table, links, query, is_first)}
-        else:
-            moves = table_moves(table, links, query, is_first)
+        moves = table_moves(table, links, query, is_first)
         searches = {} if is_first else {"search": f'"print(search(" {STRING} "))"'}
         return moves if material.kind == "table" else {"find_rows": moves["find_rows"], **searches}
     if (graph := graph_of_instances(material)) is not None:

@@ -18,8 +18,7 @@ from ..helpers.units import unit_of
 from ..material.links import Links
 from ..material.names_meant import fields_named
 from ..material.table_values import LONG
-from ..readers.event_log import EVENT, MESSAGE, TIMESTAMP
-from ..readers.message_kinds import SUBJECT
+from ..readers.event_log import EVENT, MESSAGE
 from .cues import asked_noun
 from .units import converted_names
 
@@ -41,12 +40,11 @@ class Columns:
         }
         self.table, self.cells = table, {name: column[~is_blank(column)] for name, column in first.items()}
         self.texts = {name: cells.astype(str).astype(object) for name, cells in self.cells.items()}
-        prose = (MESSAGE, EVENT, TIMESTAMP, SUBJECT) * (EVENT in table)
-        self.dates = [name for name, cells in self.cells.items() if name not in prose and holds_dates(cells)]
+        self.dates = [name for name, cells in self.cells.items() if holds_dates(cells)]
         self.numbers = {
             name: as_numbers(cells)
             for name, cells in self.cells.items()
-            if name not in self.dates and name not in prose and _has_numbers(cells)
+            if name not in self.dates and not (name in (MESSAGE, EVENT) and EVENT in table) and _has_numbers(cells)
         }
         self.ordered = [name for name in self.cells if name in self.numbers or name in self.dates]
         self.times = [name for name in self.ordered if name in self.dates or _are_years(self.numbers[name])]
@@ -135,7 +133,7 @@ def _is_clock(texts: Any) -> bool:
 def _is_label(name: Any, numbers: Any, step: int) -> bool:
     "Does the column number the rows, or name them by a number?"
     spaced = re.sub(r"(?<=[a-z])(?=I[Dd]$)", " ", str(name))  # as in orderID
-    is_named = re.search(r"(?i)(^|[\s_])(no\.?|#|id|code|status|port)$|^no\.?\sin\b|[\s_]number$", spaced)
+    is_named = re.search(r"(?i)(^|[\s_])(no\.?|#|id|code|status|port)$|^no\.?\sin\b|[\s_]number$|\bpid\b", spaced)
     is_small = str(name).lower() in ("number", "n") and numbers.max() < 1000 and numbers.dropna().is_unique
     is_in_date = {*stems_of(str(name))} & {"month", "mo", "day"} and "days" not in str(name).lower()
     is_in_date = is_in_date and numbers.min() == 1 and numbers.max() in (12, 31)

@@ -31,7 +31,7 @@ from rlm_lit.strategy.cues import (
     unexplained,
     words_around,
 )
-from .gbnf import any_of, condition, exactly, one_name
+from .gbnf import any_of, condition
 from .table_columns import Columns, asked_columns, best_named, preferring
 from .units import converted_condition
 
@@ -254,9 +254,9 @@ def _categories(texts: Any) -> list[str]:
 
 def on_other_words(columns: Columns, links: Links) -> Condition:
     "A condition for the words of a question that name no cell."
-    if links.messages.phrases:
-        opening = exactly(f'({quoted(MESSAGE)}, "=", ')
-        return Condition(f'{opening} {one_name(links.messages.phrases)} ")"', [], True)
+    if links.phrases:
+        is_spelt = bool({*stems_of(links.phrases[0])} & {*stems_of(links.rest)})
+        return Condition(any_of(condition([MESSAGE], ["="], quoted(one)) for one in links.phrases), [], is_spelt)
     has_paths = any(texts.str.match(r"/\S*$").mean() > 0.5 for texts in columns.texts.values())
     has_paths &= len(columns.cells) <= 15  # or there are too many values to choose from
     known = [*map(str, [*columns.cells, *columns.converted.values()]), *asked_noun(links.rest)[:1] * (not has_paths)]

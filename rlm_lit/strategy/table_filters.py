@@ -118,7 +118,7 @@ class Filters:
         is_alone, named = not (values or found), [*links.fields, *(name for name, _ in links.values if not values)]
         if is_alone and (pair := on_two_columns(columns, links, rest)).rule:
             found.append(pair)
-        elif not (self.excluded or links.messages.phrases or coded or re.search(r"(?i)\bnot \w", " ".join(values))):
+        elif not (self.excluded or links.phrases or coded or re.search(r"(?i)\bnot \w", " ".join(values))):
             # In a log's phrase or in a value, "did not" is part of what happened, and no absence.
             found.append(on_absence(columns, named, rest, is_alone))
         self.conditions = [one for one in found if one.rule]
@@ -130,8 +130,8 @@ class Filters:
             self.values = [value for value in self.values if value != last[1]]
             self.conditions = [one for one in self.conditions if one != placed[last[1]]]
         self.is_any = bool(values or self.conditions)
-        if (links.messages.phrases or not self.is_any) and (guess := on_other_words(columns, links)).rule:
-            self.conditions.append(guess)
+        if (links.phrases or not self.is_any) and (guess := on_other_words(columns, links)).rule:
+            self.conditions.append(replace(guess, is_sure=guess.is_sure and not self.is_any))
         self.tested = {name for one in self.conditions for name in one.columns if len(one.columns) < 3}
         self.equal = [one.columns[0] for one in self.conditions if len(one.columns) == 1 and not one.is_comparison]
 

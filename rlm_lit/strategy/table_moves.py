@@ -11,7 +11,7 @@ from typing import Any
 
 from ..helpers.mentions import SUPERLATIVE, stems_of
 from ..material.links import Links, quoted
-from ..readers.event_log import EVENT, MESSAGE
+from ..readers.event_log import EVENT, MESSAGE, SOURCE
 from .cues import asked_for, asks_for, is_english, words_after
 from .gbnf import STRING, any_of, argument, exactly, one_name
 from .table_columns import Columns, asked_columns, best_named, preferring
@@ -84,11 +84,11 @@ def _shown(columns: Columns, links: Links, filters: Filters, has_step: bool) -> 
         options := [name for names in (given, filters.equal) for name in names if names.count(name) > 1]
     ):
         return options
-    if named := links.things or asked_columns(columns, query):
-        return [*named]
+    if named := asked_columns(columns, query):
+        return named
     suited = _suited(columns, query)
-    if EVENT in columns.cells:
-        return [name for name in (*links.fields, MESSAGE) if name in columns.cells]
+    if EVENT in columns.cells and not re.search(r"(?i)\b(when|wh\w+ (date|day|time))\b", query):
+        return [name for name in (*links.fields, "User", SOURCE, MESSAGE) if name in columns.cells]
     spelt = [name for name in links.fields if {*stems_of(name)} & {*stems_of(query)}]
     if given and has_step and asked_for(query, "next", "previous", "same", "than"):
         spelt *= not asked_for(query, "same", "than")
@@ -134,14 +134,7 @@ def table_moves(table: Any, links: Links, query: str, is_first: bool) -> dict[st
     show = argument("show", one_name(shown), needed=not asks_for("count", rest) or bool(columns.converted))
     for name, converted in columns.converted.items():
         measure, show = (rule.replace(exactly(quoted(name)), exactly(quoted(converted))) for rule in (measure, show))
-    having, without, where = filters.rules(is_first)
-    # In a program's log the phrase comes first, since it decides which names may follow.
-    arguments = [
-        *((where, having, without) if links.messages.phrases else (having, without, where)),
-        step,
-        measure,
-        show,
-    ]
+    arguments = [*filters.rules(is_first), step, measure, show]
     names = [name for name in columns.cells if name in table.columns]
     return {
         "find_rows": f'"found = find_rows(context" {" ".join(arguments)} ")\\nprint(found)"',
