@@ -255,3 +255,15 @@ property_value: dc:creator "A miller" xsd:string
     assert (header.kind, header["owl:versionInfo"]) == ("ontology", ["2019-05-03"])
     assert header["oboInOwl:saved-by"] == ['the "guild"'] and "example.org/licence" in header["dc:rights"][0]
     assert "dc:creator" not in header
+
+
+def test_a_question_that_names_a_term_starts_from_its_description(mill):
+    query = "A wheel can never also be a what?"
+    assert allows(mill, query, cell(f'print(describe_entity(context, "Wheel", about="{query}"))'))
+    assert not allows(mill, query, cell('print(search_by_label(context, "Wheel"))'))
+    assert not allows(mill, query, cell('print(subclasses(context, "Wheel"))'))
+
+
+def test_a_ranking_that_is_read_from_one_term_is_marked(mill):
+    model = scripted(cell('print(subclasses(context, "Wheel"))'), "FINAL(Overshot)")
+    assert RLM(model, strategy="small").run("Which wheel has the most parts?", mill).supported is False

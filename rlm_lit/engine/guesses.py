@@ -51,6 +51,10 @@ def is_guess(query: str, links: Links, cells: Sequence[str], printed: str, is_pr
     if all(cell.startswith("print(search(") for cell in cells):  # a search neither ranks nor finds what is not there
         is_ranked = re.search(r"(?i)^which .*\bthe (most|fewest)\b", query) and not printed.startswith("0 matches")
         return bool(is_ranked or re.fullmatch(r"0 matches\n.*\s*", printed))
+    of_a_term = r"print\((search_by_label|describe_entity|subclasses|superclasses|instances)\("
+    are_of_terms = all(re.match(of_a_term, cell) for cell in cells)
+    if are_of_terms and re.search(r"(?i)^wh.*\bthe (most|fewest)\b(?! (specific|general))", query):
+        return not asks_for_a_term(query)  # none of these ranks
     if all(cell.startswith("print(search_by_label(") for cell in cells):
         if ONLY_NEAR in printed and (fact_asked(query) or asked_for(query, "ranking")) and not asks_for_a_term(query):
             return True

@@ -130,5 +130,6 @@ def values_respelt(query: str, categories: Mapping[str, Sequence[str]], taken: I
         alike = [pair for pair, own in parts.items() if any(part[:3] == word[:3] for part in own)]
         near = [alike[at] for at in meaning.nearest(word, [" ".join(parts[pair]) for pair in alike], least=0.6) or ()]
         near = near or [pair for pair, own in parts.items() if _is_contracted(word, own[0] if own else "")]
-        found += near * (len(near) == 1)
+        # One with the same stem has been weighed as a mention already.
+        found += near * (len(near) == 1 and not {*stems_of(word)} <= {*stems_of(near[0][1])})
     return found

@@ -165,7 +165,9 @@ def _is_chance(one: Mention, table: Any, query: str) -> bool:
 
 def _is_stray(one: Mention, value: Value, table: Any, query: str) -> bool:
     "Is it one word that only happens to be in a long table's remarks, or to have the stem of a rare cell?"
-    if len(table) <= LONG or " " in one.words or _in_path(one) or re.match(r"\w+/\d", one.names[0]):
+    if len(table) <= LONG or " " in one.words or _in_path(one):
+        return False
+    if any(re.match(r"\w+/\d", name) for name in one.names):  # a browser's name is long, and is no remark
         return False
     if not value.columns or re.search(_ABOUT_WORDS, query) or {*stems_of(value.columns[0])} & {*stems_of(query)}:
         return False

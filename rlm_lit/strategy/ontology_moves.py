@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..helpers.mentions import stems_of
 from ..material import Material
 from ..material.links import Links, links_of, ontology_of, quoted
-from .cues import part_described
+from .cues import asked_for, part_described
 from .gbnf import STRING, any_of, exactly, one_name
 from rlm_lit.strategy.term_cues import (
     KEYS,
@@ -105,5 +105,6 @@ def ontology_moves(material: Material, query: str) -> dict[str, str]:
         return calls_of(["search_by_label"], one_name(parts[:1]))
     names = one_name(label for _, label in links.values)
     terms = calls_of(["describe_entity"], names and f"{names} {about}")
-    hierarchy = calls_of(["subclasses", "superclasses", "instances"], one_name(classes))
-    return calls_of(["search_by_label"], STRING) | terms | hierarchy
+    is_listed = asked_for(query, "count", "several", "ranking", "different") or fact_asked(query)
+    hierarchy = calls_of(["subclasses", "superclasses", "instances"], one_name(classes if is_listed else ()))
+    return terms | hierarchy or calls_of(["search_by_label"], STRING)

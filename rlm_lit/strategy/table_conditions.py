@@ -32,7 +32,7 @@ from rlm_lit.strategy.cues import (
     words_around,
 )
 from .gbnf import any_of, condition
-from .table_columns import Columns, asked_columns, best_named, preferring
+from .table_columns import Columns, asked_columns, best_named, preferring, widened
 from .units import converted_condition
 
 # %% ../../nbs/api/strategy/table_conditions.ipynb #84cd49b5
@@ -106,6 +106,10 @@ def _on_number(columns: Columns, links: Links, number: str, signs: list[str]) ->
         best_named(names, " ".join(query.partition(number)[0].split()[-6:])) if {*names} <= {*links.fields} else names
     )
     is_named = bool(beside) or any(name in links.fields for name in names)
+    if not (beside or is_time or is_equal):
+        suited = [name for name in columns.spanning(number) if name in columns.amounts]
+        # With two numbers, a column that is named may belong to the other.
+        names = widened(columns, links, names, suited, is_doubtful=bool(numbers_in(query)[1:]))
     is_spelt = not re.search(rf"(?<![\d.]){re.escape(number)}(?!\d)", query.replace(",", ""))
     is_stray = (
         is_equal and is_spelt and not (beside or (is_place and columns.places)) and (number == "1" or not is_named)
@@ -184,9 +188,11 @@ def on_named_columns(columns: Columns, links: Links) -> list[Condition]:
     "A condition for each column of yes and no, or of one-letter codes, that the question names with no value."
     query = links.rest
     is_rate = len(asked_for(query, "rate", "ranking")) == 2
-    if is_rate or asked_for(query, "blank", "no blanks", "yes or no", "each", "different", "same", "often"):
+    if is_rate or asked_for(query, "blank", "no blanks", "yes or no", "each", "different", "same"):
         return []
     asked = {*asked_columns(columns, query)}
+    if asks_for("often", query) and not asked:  # the column itself may be what is asked for
+        return []
     given = {*dict(links.values), *(asked - {*columns.verdicts} if asks_for("count", query) else asked)}
     named = [name for name in links.fields if name in columns.texts and name not in given and stems_of(name)]
     filled = {*columns.with_gaps} - {*columns.verdicts} if asks_for("filled", query) else set()
@@ -213,7 +219,8 @@ def on_named_columns(columns: Columns, links: Links) -> list[Condition]:
             values *= len(values) == columns.texts[name].nunique() and not asks_for("negation", query)
             values *= not re.match(r"(?i)(which|what) (kind|type|sort) of", query)  # the code is then the answer
         rule = any_of(condition([name], ["="], quoted(value)) for value in values)
-        found += [Condition(rule, [name], is_sure=bool(asked_for(query, "count", "percent", "average")))] * bool(rule)
+        is_sure = bool(asked_for(query, "count", "percent", "average", "often"))
+        found += [Condition(rule, [name], is_sure)] * bool(rule)
     return found
 
 

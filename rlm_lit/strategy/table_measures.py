@@ -25,7 +25,7 @@ from rlm_lit.strategy.cues import (
     words_after,
 )
 from .gbnf import any_of, argument, exactly, one_name
-from .table_columns import Columns, asked_columns, best_named, preferring
+from .table_columns import Columns, asked_columns, best_named, preferring, widened
 from .table_filters import Filters
 from .table_rankings import PEOPLE, last_noun, ranking_rule
 
@@ -112,10 +112,7 @@ def _averaged(columns: Columns, links: Links, filters: Filters) -> list[Any]:
     names = preferring({*names} - {*spent}, names) if is_of_another[1:] else names
     named = [name for name in names if name in links.fields]
     query = re.sub(r"(?i)\bhow old\b.*", "age", query)
-    best, asked = best_named(named, query), {*stems_of(query)}
-    # A heading that shares one word with the question is a poor guide, if others of its words are still unexplained.
-    is_sure = any({*heading_stems(name)} <= asked for name in best) or not is_of_another or len(names) > 30
-    return best if best and is_sure else names
+    return widened(columns, links, best_named(named, query), names)
 
 # %% ../../nbs/api/strategy/table_measures.ipynb #6a8fa8de
 def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
@@ -157,10 +154,13 @@ def measure_rule(columns: Columns, links: Links, filters: Filters) -> str:
         )
     if not (counts and is_english(query)) or asks_for("each", query):
         is_total = asks_for("total", query) and not re.match(r"(?i)(which|who)\b", query)
-        offered = argument(["total"] * is_total, one_name(named or amounts or columns.amounts), needed=not counts)
+        names = widened(columns, links, named, amounts)
+        offered = argument(["total"] * is_total, one_name(names or columns.amounts), needed=not counts)
         return f"{groups} {offered}"
     compared = {name for one in filters.conditions if one.is_comparison for name in one.columns}
     named = [name for name in named if name not in compared]
     if rows > LONG and not asks_for("total", query):  # only what "how many" names is summed over so many
         named = [name for name in named if {*stems_of(name)} & {*asked_noun(query)}]
-    return argument("total", one_name(_summed(columns, query, amounts, named, rows)), needed=True) or groups
+    if summed := _summed(columns, query, amounts, named, rows):
+        return argument("total", one_name(widened(columns, links, summed, amounts)), needed=True)
+    return groups

@@ -22,7 +22,7 @@ from rlm_lit.strategy.cues import (
     words_after,
 )
 from .gbnf import any_of, argument, exactly, one_name
-from .table_columns import Columns, asked_columns, best_named, preferring
+from .table_columns import Columns, asked_columns, best_named, preferring, widened
 
 # %% ../../nbs/api/strategy/table_rankings.ipynb #fbbda7a5
 def _is_duration(columns: Columns, name: Any) -> bool:
@@ -77,6 +77,7 @@ def _measures(columns: Columns, links: Links, asked: list[Any], tested: set[Any]
     measures, is_guessed = best_named(spelt or measures, f"{superlatives} {ranked_by}"), bool(measures) and not spelt
     if suited := _of_dimension(columns, query):
         measures = [name for name in measures if name in suited or not columns.units.get(name)] or suited
+    is_guessed |= 0 < len(measures) < len(widened(columns, links, measures, columns.amounts))
     is_guessed &= not (suited or columns.converted) and {*measures} <= {*columns.amounts}
     return measures, is_guessed
 
@@ -97,6 +98,8 @@ def _kinds(columns: Columns, links: Links, asked: list[Any], measures: list[Any]
     varied = [name for name in columns.repeating if name not in columns.amounts and homes.count(name) != 1]
     varied = preferring({*varied} - tested - {*columns.verdicts}, varied)
     kinds = asked or preferring(links.fields, varied)
+    if not asked and columns.is_long and re.match(r"(?i)(\w+ )?which", query):  # no heading has its word for the groups
+        kinds = [*dict.fromkeys([*kinds, *varied])]
     if not asked and not {*kinds} & {*links.fields} and asked_noun(query):  # "which size" may ask for a number
         kinds += [name for name in columns.amounts if name not in measures and 1 < columns.numbers[name].nunique() <= 8]
     is_of_amount = unexplained(ranked_by, []) or PEOPLE & {*stems_of(ranked_by)}
@@ -162,10 +165,10 @@ def _by_named_columns(columns: Columns, links: Links, tested: set[Any]) -> str:
     kinds = _kinds(columns, links, asked, measures, tested)
     groups = argument("count_by", one_name(name for name in kinds if name in columns.repeating), needed=True)
     rising = exactly(', lowest="rows"') if "lowest" in directions(query) else ""
-    free = [name for name in columns.amounts if name not in (*links.fields, *tested)]
+    free = [name for name in columns.amounts if name not in (*([] if is_guessed else links.fields), *asked, *tested)]
     in_names = f"the {' '.join(map(str, columns.cells))}"
     summaries = [cue for cue in asked_for(query, "average", "median", "total") if not asks_for(cue, in_names)]
-    summary = argument(summaries, one_name(preferring(measures, columns.amounts)), needed=True)
+    summary = argument(summaries, one_name(preferring([*measures, *free * is_guessed], columns.amounts)), needed=True)
     by_summary = groups and summary and f"{groups} {summary} {_direction_of_groups(query)}"
     if by_summary and is_english(query) and (summaries != ["total"] or not re.search(r"(?i)times|number of", query)):
         return by_summary

@@ -94,7 +94,6 @@ def _in_digits(columns: Columns, query: str) -> str:
     query = re.sub(
         r"(?i)\b(than|over|under) an? (\w+)", lambda at: f"{at[1]} 1 {at[2]}" if unit_of(at[2]) else at[0], query
     )
-    query = re.sub(r"(?i)(?<=\d) grand\b(?! (?:slam|prix|final))", " thousand", query)
     query = re.sub(r"(?i)\b((?:than|over|under|above|below|least|most) \W?[\d.]+)k\b", r"\1 thousand", query)
     for word in SCALES:
         if word[:4] in headings:  # the cells count in millions already

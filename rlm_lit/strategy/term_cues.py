@@ -35,7 +35,7 @@ _FACTS = {
     "children": rf"\bsub-?(class|type|categor|propert)|\b(children|hang off|level down|{_UNDER})\b"
     rf"|\b(directly|right|is|are) (under|below)\b(?!\W*$)"
     rf"|\b(kinds|types|sorts|versions|(other|more specific) {_KIND}) of\b"
-    r"|^(besides|apart from) .*\bwhat else\b"
+    r"|^(besides|apart from) .*\bwhat else\b|^count (the|all)\b"
     r"|^how many .*\b((are|is|come) (there|listed|defined|predefined)"
     r"|does it (know|list|define|come with|name)|can I (pick|choose))\b",
 }
@@ -130,7 +130,7 @@ _OF_A_FACT = {
         "direction range domain datatype value point lead must supposed expected take given used go goes recorded "
         "attached apply meant start say listed defined predefined declared different here else besides apart count "
         "label name both children exist describing specifically group family having predefined know etc "
-        "instance individual converse backward form pick choose"
+        "instance individual converse backward form pick choose main"
     )
 }
 

@@ -100,7 +100,7 @@ def _from_search(output: str, query: str) -> str:
     if listed and ranked and listing_asked(query):
         return ", ".join(name for name, count in ranked if count == ranked[0][1])
     is_direct = fact and not re.search(r"(?i)\b(all|total|indirect\w*|any|altogether)\b", query)
-    if listed and (is_direct or listing_asked(query) or sort_asked(query)) and re.match(r"(?i)how many", query):
+    if listed and (is_direct or listing_asked(query) or sort_asked(query)) and re.match(r"(?i)how many|count", query):
         return listed[1].replace(",", "")
     if size := re.search(rf"\A(?:Ontology\b.*?\b)([\d,]+) {size_asked(query) or '$^'}", output):
         return size[1].replace(",", "")
