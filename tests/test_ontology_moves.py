@@ -12,7 +12,7 @@ from rlm_lit.helpers.ontology import describe_entity, list_terms, load_ontology
 from rlm_lit.material import load_material
 from rlm_lit.models import scripted
 from rlm_lit.strategy.ontology_moves import _kind_asked, ontology_moves
-from rlm_lit.strategy.term_cues import asks_for_a_term, fact_asked
+from rlm_lit.strategy.term_cues import asks_for_a_term, fact_asked, listing_asked
 from rlm_lit.strategy.valid_answers import _from_search
 
 MILL_ONTOLOGY = """@prefix : <http://example.org/mill#> . @prefix owl: <http://www.w3.org/2002/07/owl#> .
@@ -267,3 +267,13 @@ def test_a_question_that_names_a_term_starts_from_its_description(mill):
 def test_a_ranking_that_is_read_from_one_term_is_marked(mill):
     model = scripted(cell('print(subclasses(context, "Wheel"))'), "FINAL(Overshot)")
     assert RLM(model, strategy="small").run("Which wheel has the most parts?", mill).supported is False
+
+
+@pytest.mark.parametrize("query", ["Which wheel has the most subclasses?", "How many kinds of wheel are obsolete?"])
+def test_a_question_about_one_branch_does_not_list_the_whole_ontology(query):
+    assert not listing_asked(query)
+
+
+def test_a_broader_term_may_be_what_a_property_is_for():
+    assert asks_for_a_term("Which property links a topic to a broader one?")
+    assert fact_asked("What broader property does turning sit directly under?") == "parents"

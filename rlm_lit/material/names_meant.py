@@ -118,8 +118,9 @@ def values_meant(
 
 # %% ../../nbs/api/material/names_meant.ipynb #00551f44
 def _is_contracted(word: str, part: str) -> bool:
-    "Is `part` the `word` without some of its vowels?"
-    return len(word) > len(part) > 3 and bool(re.fullmatch(re.sub("(?<=.)([aeiou])", r"\1?", word), part))
+    "Is `part` the `word` without two or more of its vowels? Without one, it is often another word."
+    is_shorter = 3 < len(part) <= len(word) - 2 <= 18
+    return is_shorter and bool(re.fullmatch(re.sub("(?<=.)([aeiou])", r"\1?", word), part))
 
 
 def values_respelt(query: str, categories: Mapping[str, Sequence[str]], taken: Iterable[str]) -> list[tuple[str, str]]:

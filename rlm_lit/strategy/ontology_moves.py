@@ -87,9 +87,10 @@ def ontology_moves(material: Material, query: str) -> dict[str, str]:
     links, ont = links_of(material, query), ontology_of(material)
     about = exactly(f", about={quoted(' '.join(query.split()[:40]))}")
     kinds = ("deprecated",) if asks_for_a_term(query) else ("deprecated", "ontology")
-    if own := [name for kind, name in links.values if kind.startswith(kinds)]:
+    own, arguments = [name for kind, name in links.values if kind.startswith(kinds)], listing_asked(query)
+    if own and not (arguments and asked_for(query, "count")):
         return calls_of(["describe_entity"], f"{one_name(own[:1])} {about}")
-    if arguments := listing_asked(query):
+    if arguments:
         return calls_of(["list_terms"], exactly(arguments))
     if sort := sort_asked(query):
         return calls_of(["instances"], one_name([sort]))

@@ -63,7 +63,7 @@ def _has(pattern: str, query: str) -> bool:
 
 def asks_for_a_term(query: str) -> bool:
     "Does `query` describe something, and ask what the ontology calls it?"
-    is_of_a_term = r"\b(more (general|specific)|broader|narrower)\b|\b(right|directly) under\W*$"
+    is_of_a_term = r"\bmore (general|specific)\b|^wh\w+ (broad|narrow)er\b|\b(right|directly) under\W*$"
     return _has(_FOR_A_TERM, query) and not _has(is_of_a_term, query)
 
 
@@ -93,12 +93,13 @@ _RANKED_BY = {
 
 def listing_asked(query: str) -> str:
     "The arguments of `list_terms`, if `query` asks which term has the most of something, or which are deprecated."
-    if _has(r"^wh\w+ (\w+ ){1,2}(has|is)\b.*\b(the most|(larg|bigg|high)est number|more .* than any)\b", query):
+    of_any_term = r"^wh\w+ (\w+ )?(class|type|term|property|category|concept|one) (has|is)\b"
+    if _has(rf"{of_any_term}.*\b(the most|(larg|bigg|high)est number|more .* than any)\b", query):
         most = next((most for most, pattern in _RANKED_BY.items() if _has(pattern, query)), "")
         return most and f'most="{most}"'
     # "Which property says whether a part is obsolete?" describes a term.
     for_terms = r"^(how many|which|what \w+ (is|are|has|have)|(is|are) there)\b(?!.*\b(says?|whether|if|when|for)\b)"
-    if not (_has(RETIRED, query) and _has(for_terms, query)):
+    if not (_has(RETIRED, query) and _has(for_terms, query)) or _has(_RANKED_BY["subclasses"], query):
         return ""
     kinds = [kind for kind, word in (("class", "class"), ("property", "propert")) if _has(word, query)]
     return f'kind="{kinds[0]}", deprecated=True' if len(kinds) == 1 else "deprecated=True"

@@ -65,8 +65,8 @@ class Description(dict[str, Any]):
         term = Entity(**{field.name: self[field.name] for field in fields(Entity) if field.name in self})
         lines = [clip(repr(term), 200), *[f"definition: {clip(term.definition, scaled(400))}"] * bool(term.definition)]
         lines += [f"query:\n{self['query']}"] if isinstance(self.get("query"), str) else []
-        lists = _in_words({key: self[key] for key in [*self.first, *self]})
-        lines += [f"{key}: {clip_list(lists.pop(key), scaled(250))}" for key in self.first]
+        lists = _in_words(self)
+        lines += [f"{key}: {clip_list(lists.pop(key), scaled(250))}" for key in self.first if key in lists]
         for width in map(scaled, (600, 400, 300, 200, 150, 110)):  # the most generous clipping at which everything fits
             rest = {key: f"{key}: {clip_list(lists[key], max(width, scaled(300) * (key in _AXIOMS)))}" for key in lists}
             if len("\n".join([*lines, *rest.values()])) <= scaled(990):
