@@ -277,3 +277,11 @@ def test_a_question_about_one_branch_does_not_list_the_whole_ontology(query):
 def test_a_broader_term_may_be_what_a_property_is_for():
     assert asks_for_a_term("Which property links a topic to a broader one?")
     assert fact_asked("What broader property does turning sit directly under?") == "parents"
+
+
+@pytest.mark.parametrize(
+    ("opening", "text"),
+    [("Which term is defined as", "Joins a wheel to the storm that drives it."), ("For a wheel, define", "rent")],
+)
+def test_a_quotation_that_names_no_term_is_searched_for(mill, opening, text):
+    assert allows(mill, f'{opening} "{text}"?', cell(f'print(search_by_label(context, "{text}"))'))

@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..helpers.mentions import stems_of
 from ..material import Material
 from ..material.links import Links, links_of, ontology_of, quoted
+from ..material.term_links import terms_named
 from .cues import asked_for, part_described
 from .gbnf import STRING, any_of, exactly, one_name
 from rlm_lit.strategy.term_cues import (
@@ -104,6 +105,9 @@ def ontology_moves(material: Material, query: str) -> dict[str, str]:
         return moves
     if parts := [part for label in classes if (part := part_described(label, query))]:
         return calls_of(["search_by_label"], one_name(parts[:1]))
+    for text in re.findall(r'["“]([^"“”]{1,500})["”]', query)[:1]:
+        if text.split()[6:] or not terms_named(ont, text):  # what it quotes is the subject, and is none of the terms
+            return calls_of(["search_by_label"], one_name([text]))
     names = one_name(label for _, label in links.values)
     terms = calls_of(["describe_entity"], names and f"{names} {about}")
     is_listed = asked_for(query, "count", "several", "ranking", "different") or fact_asked(query)
