@@ -191,6 +191,7 @@ website:
         - api/helpers/conditions.ipynb
         - api/helpers/dates.ipynb
         - api/helpers/embeddings.ipynb
+        - api/helpers/headings.ipynb
         - api/helpers/hits.ipynb
         - api/helpers/likeliest.ipynb
         - api/helpers/meaning.ipynb
@@ -198,11 +199,13 @@ website:
         - api/helpers/numbers.ipynb
         - api/helpers/passages.ipynb
         - api/helpers/picture.ipynb
+        - api/helpers/promising.ipynb
         - api/helpers/reranker.ipynb
         - api/helpers/table_hints.ipynb
         - api/helpers/tables.ipynb
         - api/helpers/tally.ipynb
         - api/helpers/units.ipynb
+        - api/helpers/word_places.ipynb
         - section: ontology
           contents:
           - api/helpers/ontology/cache.ipynb

@@ -9,8 +9,6 @@ from test_valid_moves import call
 from rlm_lit import RLM
 from rlm_lit.engine.guesses import is_guess
 from rlm_lit.engine.run_state import RunState
-from rlm_lit.helpers import meaning
-from rlm_lit.helpers.text import search
 from rlm_lit.material.links import Links
 from rlm_lit.models import scripted
 from rlm_lit.records import REPLResult
@@ -55,25 +53,6 @@ def test_the_matches_of_a_search_count_only_names(tmp_path, query, supported):
         RLM(scripted(cell('print(search_by_label(context, "wheel"))'), "FINAL(2)")).run(query, path).supported
         is supported
     )
-
-
-@pytest.mark.parametrize(
-    ("query", "said", "margin", "answer"),
-    [
-        ("Who mended the wheel?", "Reed", 5, "Tom Reed"),
-        ("Who mended the wheel?", "Reed", 0, ""),
-        ("What is the surname of the man at the wheel?", "Reed", 5, "Reed"),
-        ("What is the name of the man at the wheel?", "smith", 5, ""),
-    ],
-)
-def test_a_search_offers_an_answer_only_if_the_finder_is_sure(monkeypatch, query, said, margin, answer):
-    def spans(query, texts):  # a scripted answer finder
-        return [(at := text.index(said), at + len(said), margin, 0) for text in texts]
-
-    monkeypatch.setattr(meaning, "scorer", lambda query, texts: [0.5] * len(texts))
-    monkeypatch.setattr(meaning, "answer_finder", spans)
-    story = "The smith was Tom Reed, and all knew Tom Reed. In April the wheel was put right by Reed."
-    assert repr(search(query, context=story)).partition("Likeliest answer: ")[2] == answer
 
 
 @pytest.mark.parametrize(

@@ -93,6 +93,7 @@ def hits_at(text: str, keys: list[Any] | None, spans: list[Span], reach: int) ->
 
 # %% ../../nbs/api/helpers/hits.ipynb #8769811b
 LIKELIEST = "Likeliest answer:"
+_LABELS = LIKELIEST, "Possible answer:"  # of the groups of the nearest passage
 
 
 class Hits(Listing[Hit]):
@@ -104,8 +105,8 @@ class Hits(Listing[Hit]):
         if self.near:
             how = "hold some of its words" if printing.plain else "come nearest"
             heading = f"That exact phrase is not there. These passages (in .near) {how}:"
-            likeliest = [f"{LIKELIEST} {answer}" for answer in self.near[0].groups]
-            self.note = "\n".join([heading, *map(repr, self.near), *likeliest])
+            answers = [f"{label} {said}" for label, said in zip(_LABELS, self.near[0].groups, strict=False) if said]
+            self.note = "\n".join([heading, *map(repr, self.near), *answers])
         elif not self:
             self.note = "Try one shorter word, or another spelling."
 

@@ -6,9 +6,11 @@
 __all__ = ['around_answers']
 
 # %% ../../nbs/api/helpers/likeliest.ipynb #474ea4b0
+import math
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from . import meaning
 from .answer_spans import MOST_PASSAGES
@@ -31,23 +33,44 @@ def _is_doubtful(answer: str, query: str, has_capitals: bool) -> bool:
     return bool(is_no_name) or {*stems_of(answer)} <= {*stems_of(query)}
 
 # %% ../../nbs/api/helpers/likeliest.ipynb #131f860a
-def around_answers(text: str, query: str, passages: Sequence[tuple[int, int]], scores: Sequence[float]) -> list[Span]:
-    "The spans of `text` around the answers in the `passages` that score highest. Empty without the answer finder."
+class _Answer(NamedTuple):
+    odds: float
+    said: str
+    excerpt: tuple[int, int]
+    is_denied: bool  # Did the finder much prefer having no answer?
+
+
+def _answers(text: str, query: str, passages: Sequence[tuple[int, int]], scores: Sequence[float]) -> Iterator[_Answer]:
     middles: list[int] = []
     for at in sorted(range(len(passages)), key=lambda at: -scores[at])[: 3 * MOST_PASSAGES]:
         middles += [at] * (len(middles) < MOST_PASSAGES and all(abs(at - other) > 1 for other in middles))
     wider = [(passages[max(at - 1, 0)][0], passages[min(at + 1, len(passages) - 1)][1]) for at in middles]
     words = [[*re.compile(r"\S+").finditer(text, start, end)] for start, end in wider]
     texts, has_capitals = [" ".join(word[0] for word in own) for own in words], not text.islower()
-    relevances, found = meaning.reranked(query, texts, [2 * scores[at] for at in middles]), []
+    relevances = meaning.reranked(query, texts, [scores[at] - scores[middles[0]] for at in middles])
     for at, answer in enumerate(meaning.answers_in(query, texts)):
         own, said = words[at], texts[at][answer.start : answer.end]
         first, last = texts[at].count(" ", 0, answer.start), texts[at].count(" ", 0, answer.end)
         score = answer.score - 5 * _is_doubtful(said, query, has_capitals)
-        sure = said * (score > max(4.5, answer.score_of_none - 4))
-        span = own[max(first - 28, 0)].start(), own[: last + 15][-1].end()
-        found.append((score + relevances[at], own[first].start(), span, sure))
-    best: dict[int, Span] = {}
-    for _, start, span, sure in sorted(found, reverse=True):  # neighbours overlap, and may find the same words
-        best.setdefault(start, (*span, (_in_full(sure, text, query),) if sure and not best else ()))
-    return [*best.values()]
+        excerpt = own[max(first - 28, 0)].start(), own[: last + 15][-1].end()
+        odds = math.exp(0.45 * (score + relevances[at]) - 0.7)
+        yield _Answer(odds, said, excerpt, score < answer.score_of_none - 6)
+
+
+def _by_chance(answers: Iterable[_Answer], query: str) -> list[tuple[float, _Answer]]:
+    "The `answers`, the likeliest first, each with the chance that it is right."
+    alike = defaultdict[str, list[_Answer]](list)
+    for answer in sorted(answers, reverse=True):  # by the last new word, so that "Tom Reed" backs "old Reed"
+        alike["".join([stem for stem in stems_of(answer.said) if stem not in stems_of(query)][-1:])].append(answer)
+    odds = {key: sum(answer.odds for answer in own) for key, own in alike.items()}
+    ranked = [(odds[key] / (1 + sum(odds.values())), own[0]) for key, own in alike.items()]
+    return sorted(ranked, reverse=True)
+
+# %% ../../nbs/api/helpers/likeliest.ipynb #afc8fe89
+def around_answers(text: str, query: str, passages: Sequence[tuple[int, int]], scores: Sequence[float]) -> list[Span]:
+    "The spans of `text` around the answers in the `passages` that score highest. Empty without the answer finder."
+    spans: list[Span] = []
+    for chance, answer in _by_chance(_answers(text, query, passages, scores), query):
+        said = () if spans or answer.is_denied or chance < 0.2 else (_in_full(answer.said, text, query),)
+        spans.append((*answer.excerpt, (None, *said) if said and chance <= 0.42 else said))
+    return spans

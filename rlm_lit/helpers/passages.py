@@ -8,20 +8,19 @@ __all__ = ['suits_answer_finder', 'near_passages']
 # %% ../../nbs/api/helpers/passages.ipynb #6dd17bc1
 import math
 import re
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain, islice
 
-from Stemmer import Stemmer  # type: ignore[import-not-found]
-
 from . import meaning
+from .headings import counted_headings
 from .hits import Span
 from .likeliest import around_answers
 from .mentions import words_of
+from .promising import passage_scores
+from .word_places import nearness, rarity, word_spans
 from ..readers.logs import LONGEST_LOG, is_program_log
 from ..readers.message_fields import event_of
-from ..readers.plain_text import pieces_of
 
 # %% ../../nbs/api/helpers/passages.ipynb #10bd289a
 # Shorter than the list in `mentions`, and fixed: a replay must find the same passages.
@@ -33,30 +32,9 @@ def _keywords(phrase: str) -> list[str]:
     return [word for word in words if word not in _STOP_WORDS][:8]
 
 
-def _forms(word: str, text: str) -> Iterator[re.Match[str]]:
-    stem = Stemmer("english").stemWord
-    start = word[: max(3, len(stem(word)) - 1)]  # "carry" and "carries" differ at the stem's last letter
-    for match in re.finditer(rf"{start}(?<!\w{start})\w*", text):
-        if stem(match[0]) == stem(word) or (match[0].startswith(word) and len(match[0]) <= len(word) + 3):
-            yield match
-
-
-def _word_spans(text: str, words: list[str], most: int = 2000) -> list[list[tuple[int, int]]]:
-    spans: list[list[tuple[int, int]]] = [[] for _ in words]
-    offset = 0
-    for piece in pieces_of(text):
-        # Lowering first is several times faster than ignoring case. Only İ would change the offsets.
-        lowered = piece.replace("İ", "i").lower()
-        for word, found in zip(words, spans, strict=True):
-            matches = islice(_forms(word, lowered), most - len(found))
-            found += [(offset + match.start(), offset + match.end()) for match in matches]
-        offset += len(piece)
-    return spans
-
-# %% ../../nbs/api/helpers/passages.ipynb #6f85b7e7
 def _nearest(text: str, words: list[str], reach: int = 100, most: int = 3) -> list[tuple[int, int]]:
     "Up to `most` words in `text` that have the most of `words` around them, best first."
-    spans = _word_spans(text, words)
+    spans = word_spans(text, words)
     weights = {frozenset(text[a:b].lower() for a, b in found): 1 + 1 / math.log2(2 + len(found)) for found in spans}
 
     def score(span: tuple[int, int]) -> float:
@@ -73,17 +51,8 @@ def _nearest(text: str, words: list[str], reach: int = 100, most: int = 3) -> li
 def _word_shares(
     words: list[list[tuple[int, int]]], passages: list[tuple[int, int]], reaches: Sequence[int]
 ) -> list[float]:
-    import numpy
-
-    places, shares, total = numpy.arange(len(passages)), numpy.zeros(len(passages)), 0.0
-    for spans in filter(None, words):
-        holds = [bisect_left(spans, (start,)) < bisect_left(spans, (end,)) for start, end in passages]
-        holding = numpy.flatnonzero(holds)
-        total += math.log(1 + max(len(passages), len(spans)) / len(spans))
-        for reach in reaches if any(holds) else ():
-            is_near = holding.searchsorted(places - reach) < holding.searchsorted(places + reach, "right")
-            shares += is_near * math.log((len(passages) + 1) / is_near.sum())
-    return [round(float(share), 3) for share in shares / len(reaches) / (total or 1)]
+    scores = sum((nearness(spans, passages, reaches) for spans in words), nearness((), passages, reaches))
+    return [round(float(share), 3) for share in scores / (rarity(words, len(passages)) or 1)]
 
 # %% ../../nbs/api/helpers/passages.ipynb #c5da467a
 _QUESTION = r"(?i)\b(who|whom|whose|what|which|where|when|how)\b(\W+\w+){3}|\w \w.*\?$"
@@ -135,20 +104,22 @@ def _by_meaning(text: str, phrase: str, by_line: bool) -> list[Span] | None:
         texts = [re.sub(r"^(?:\S+ ){0,3}\S*\d:\d\d:\d\d\S* (?:\S*\d\S* )*", "", line) for line in texts]
     if (scores := meaning.scores_of(phrase, texts)) is None:
         return None
-    words = _word_spans(text, [*dict.fromkeys(words_of(phrase.lower()))][:12])
-    shares = _word_shares(words, passages, (0, 1) if kind == "prose" else (0,))
+    words = [*dict.fromkeys(words_of(phrase.lower()))][:12]
+    places = dict(zip(words, word_spans(text, words), strict=True))
+    shares = _word_shares([*places.values()], passages, (0, 1) if kind == "prose" else (0,))
     near = [at for at, score in enumerate(scores) if score >= (0.1 if kind == "log" else 0.3) or shares[at]]
     if near and kind == "prose" and suits_answer_finder(text, len(text)) and re.search(_QUESTION, phrase):
-        wide, padded = _word_shares(words, passages, (1, 3, 10, 40)), [scores[0], *scores, scores[-1]]
-        joint = [(sum(padded[at : at + 3]) + scores[at]) / 4 + 1.2 * share for at, share in enumerate(wide)]
-        if answers := around_answers(text, phrase, passages, joint):
+        prospects = passage_scores(text, phrase, passages, places, scores)
+        if answers := around_answers(text, phrase, passages, prospects):
             return answers[:10]
     best = meaning.reranked(phrase, [texts[at] for at in near], [scores[at] + shares[at] for at in near])
     return [(*passages[near[at]], ()) for at in islice(best, 3 if kind == "other" else 10)]
 
 
 def near_passages(text: str, phrase: str, by_line: bool = False) -> tuple[list[Span], bool]:
-    "The spans that come nearest to `phrase`, and whether meaning had a part in that."
+    "The spans that come nearest to `phrase`, and whether more than its words had a part in that."
+    if headings := counted_headings(text, phrase):
+        return headings, True
     if meaning.nearest(phrase, [phrase]) is not None and (spans := _by_meaning(text, phrase, by_line)) is not None:
         return spans, True
     return [(*span, ()) for span in _by_words(text, phrase)[:3]], False
