@@ -101,14 +101,22 @@ THREE = ["Chapter 1. Rain", "Chapter 2. Flood", "Chapter 3. Wheel"]
         (book(*THREE).replace("\n", "\r\n"), 3),
         (book(*THREE, gap="") + FILLER * 30 + book(*THREE), 3),
         (book("CHAPTER I", "CHAPTER II", "VOLUME II", "CHAPTER I", "CHAPTER II", "CHAPTER III"), 5),
-        (book("## Chapter One", "## Chapter Two", "## Chapter Twenty", "## Chapter Twenty-One"), 4),
+        (book("## Chapter One", "## Chapter Two", "## Chapter three", "## CHAPTER FOUR"), 4),
         (book("Chapter 1", "Chapter 1", "Chapter 2", "Chapter 2", "Chapter 3"), 3),
         (book("Chapter 1", "Chapter 2", "Chapter Illustrations", "chapter 7 of her life"), 2),
+        (book("I", "II.", "III. THE WHEEL", "I said so."), 3),
         (book("Chapter 7", "Chapter 11"), None),
     ],
 )
 def test_chapters_are_counted_by_their_headings(text, count):
     assert offered("how many chapters does this book have?", text) == (f"Likeliest answer: {count}" if count else "")
+
+
+def test_a_count_of_chapters_with_gaps_in_their_numbers_is_in_doubt():
+    assert (
+        offered("How many chapters?", book("Chapter One", "Chapter Twenty", "Chapter Twenty-One"))
+        == "Possible answer: 3"
+    )
 
 
 @pytest.mark.parametrize("query", ["How many chapters mention rain?", "How many chapters are in volume 2?"])

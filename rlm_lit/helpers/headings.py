@@ -15,23 +15,39 @@ from .mentions import stems_of
 from .numbers import NUMBER_WORDS
 
 # %% ../../nbs/api/helpers/headings.ipynb #874c0429
-_NUMBER = rf"\d+(?:\.\d+)*|[IVXLC]+|(?i:{'|'.join(reversed(NUMBER_WORDS))})"
+_NUMBER = rf"\d{{1,4}}(?!\.\d)|[IVXLC]+|(?i:{'|'.join(reversed(NUMBER_WORDS))})"
+_NUMERAL_ALONE = r"(?m)^[ \t]*([IVXL]+)(?:\.?[ \t]*(?=\r?$)|\. +[A-Z][^\r\n]{0,200})"
+_ROMAN = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
 
 
-def _headings(text: str, word: str) -> list[tuple[int, int]]:
-    pattern = rf"(?m)^[#* \t]*(?:{word.title()}|{word.upper()}) +({_NUMBER})\b[^\r\n]{{0,200}}"
-    series: list[dict[str, tuple[int, int]]] = []
+def _pattern_for(word: str) -> str:
+    return rf"(?m)^[#* \t]*(?:{word.title()}|{word.upper()}) +(?a:({_NUMBER}))\b[^\r\n]{{0,200}}"
+
+
+def _value(number: str) -> int:
+    if number.lower() in NUMBER_WORDS:
+        return NUMBER_WORDS.index(number.lower())
+    if number.isdigit():
+        return int(number)
+    values = [_ROMAN[letter] for letter in number]
+    return sum(-one if one < later else one for one, later in pairwise([*values, 0]))
+
+# %% ../../nbs/api/helpers/headings.ipynb #13cb5feb
+def _series(text: str, pattern: str) -> list[dict[int, tuple[int, int]]]:
+    "Each series of headings in `text`, as the span of each number."
+    series: list[dict[int, tuple[int, int]]] = []
     for heading in re.finditer(pattern, text):
-        if heading[1].lower() in ("1", "i", "one") and (not series or len(series[-1]) > 1):
+        if (number := _value(heading[1])) == 1 and (not series or len(series[-1]) > 1):
             series.append({})
         if series:
-            series[-1].setdefault(heading[1], heading.span())
+            series[-1].setdefault(number, heading.span())
     gaps = [median([later[0] - one[0] for one, later in pairwise(own.values())] or [len(text)]) for own in series]
     widest = max((gap for own, gap in zip(series, gaps, strict=True) if len(own) > 1), default=0)
-    return [span for own, gap in zip(series, gaps, strict=True) if gap > widest / 10 for span in own.values()]
+    return [own for own, gap in zip(series, gaps, strict=True) if gap > widest / 10]
 
 # %% ../../nbs/api/helpers/headings.ipynb #8e6dcc09
-_OF_THE_WHOLE = {*stems_of("book novel story text file document play total altogether whole contain got long please")}
+_OF_THE_WHOLE = {*stems_of("book novel story text file document play total altogether whole long please")}
+_OF_THE_WHOLE |= {*stems_of("contain got split divided into")}
 
 
 def counted_headings(text: str, query: str) -> list[Span]:
@@ -39,5 +55,10 @@ def counted_headings(text: str, query: str) -> list[Span]:
     asked = re.fullmatch(r"(?is)\s*how many ([a-z]+)s\b(.*)", query)
     if not asked or not {*stems_of(f"book {asked[2]}")} <= _OF_THE_WHOLE:
         return []
-    headings = _headings(text, asked[1])
-    return [(*headings[0], (str(len(headings)),)), (*headings[-1], ())] if len(headings) > 1 else []
+    series = _series(text, _pattern_for(asked[1]))
+    if not series and asked[1].lower() == "chapter":
+        series = _series(text, _NUMERAL_ALONE)
+    if len(spans := [span for own in series for span in own.values()]) < 2:
+        return []
+    count, has_gaps = str(len(spans)), any(max(own) != len(own) for own in series)
+    return [(*spans[0], (None, count) if has_gaps else (count,)), (*spans[-1], ())]
