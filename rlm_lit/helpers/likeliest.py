@@ -59,12 +59,13 @@ def _answers(text: str, query: str, passages: Sequence[tuple[int, int]], scores:
 
 def _by_chance(answers: Iterable[_Answer], query: str) -> list[tuple[float, _Answer]]:
     "The `answers`, the likeliest first, each with the chance that it is right."
-    alike = defaultdict[str, list[_Answer]](list)
+    asked, alike = {*stems_of(query)}, defaultdict[str, list[_Answer]](list)
     for answer in sorted(answers, reverse=True):  # by the last new word, so that "Tom Reed" backs "old Reed"
-        alike["".join([stem for stem in stems_of(answer.said) if stem not in stems_of(query)][-1:])].append(answer)
+        new = [stem for stem in stems_of(answer.said) if stem not in asked]
+        alike[new[-1] if new else ""].append(answer)
     odds = {key: sum(answer.odds for answer in own) for key, own in alike.items()}
-    ranked = [(odds[key] / (1 + sum(odds.values())), own[0]) for key, own in alike.items()]
-    return sorted(ranked, reverse=True)
+    total = 1 + sum(odds.values())  # the 1 is for there being no answer
+    return sorted(((odds[key] / total, own[0]) for key, own in alike.items()), reverse=True)
 
 # %% ../../nbs/api/helpers/likeliest.ipynb #afc8fe89
 def around_answers(text: str, query: str, passages: Sequence[tuple[int, int]], scores: Sequence[float]) -> list[Span]:

@@ -51,7 +51,9 @@ def _nearest(text: str, words: list[str], reach: int = 100, most: int = 3) -> li
 def _word_shares(
     words: list[list[tuple[int, int]]], passages: list[tuple[int, int]], reaches: Sequence[int]
 ) -> list[float]:
-    scores = sum((nearness(spans, passages, reaches) for spans in words), nearness((), passages, reaches))
+    import numpy
+
+    scores = sum((nearness(spans, passages, reaches) for spans in words), numpy.zeros(len(passages)))
     return [round(float(share), 3) for share in scores / (rarity(words, len(passages)) or 1)]
 
 # %% ../../nbs/api/helpers/passages.ipynb #c5da467a
