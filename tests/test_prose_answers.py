@@ -124,6 +124,11 @@ def test_a_question_about_some_chapters_is_not_given_the_count_of_all(query):
     assert offered(query, book(*THREE)) == ""
 
 
+@pytest.mark.parametrize("gap", ["", "while the disk was being written to\n", "    at write(path=disk_0)\n" * 20])
+def test_numbered_lines_that_head_no_prose_are_not_counted(gap):
+    assert offered("how many errors are there?", book(*(f"Error {code}" for code in "12122"), gap=gap)) == ""
+
+
 def test_a_count_of_chapters_is_a_supported_answer():
     query = "How many chapters are there?"
     run = RLM(scripted(cell(f'print(search("{query}"))'), "FINAL(3)")).run(query, book(*THREE))

@@ -43,7 +43,7 @@ def _series(text: str, pattern: str) -> list[dict[int, tuple[int, int]]]:
             series[-1].setdefault(number, heading.span())
     gaps = [median([later[0] - one[0] for one, later in pairwise(own.values())] or [len(text)]) for own in series]
     widest = max((gap for own, gap in zip(series, gaps, strict=True) if len(own) > 1), default=0)
-    return [own for own, gap in zip(series, gaps, strict=True) if gap > widest / 10]
+    return [own for own, gap in zip(series, gaps, strict=True) if gap > max(widest / 10, 200)]
 
 # %% ../../nbs/api/helpers/headings.ipynb #8e6dcc09
 _OF_THE_WHOLE = {*stems_of("book novel story text file document play total altogether whole long please")}
