@@ -185,6 +185,7 @@ website:
           href: api/experiments/tasks/index.ipynb
       - section: helpers
         contents:
+        - api/helpers/answer_choice.ipynb
         - api/helpers/answer_spans.ipynb
         - api/helpers/bert.ipynb
         - api/helpers/classify.ipynb
@@ -201,6 +202,7 @@ website:
         - api/helpers/picture.ipynb
         - api/helpers/promising.ipynb
         - api/helpers/reranker.ipynb
+        - api/helpers/t5.ipynb
         - api/helpers/table_hints.ipynb
         - api/helpers/tables.ipynb
         - api/helpers/tally.ipynb

@@ -1,5 +1,7 @@
 """Search by meaning. The tests marked `embedded` use the real embedding model."""
 
+import json
+
 import pandas as pd
 import pytest
 
@@ -91,6 +93,17 @@ def test_a_search_can_keep_to_one_kind(people):
 def test_the_reranker_puts_the_passage_that_answers_first(model):
     scores = relevances("Who mended the wheel?", ["The wheel broke in March.", "The smith repaired the wheel."])
     assert scores[1] > scores[0] + 2
+
+
+@pytest.mark.embedded
+def test_a_worker_gets_the_choosers_scores_whatever_is_scored_beside_them(model):
+    prompt = "Ada broke the wheel. Reed had it turning again. Who mended the wheel?"
+    answers = ["Reed", "Ada", "the old miller of Ashby \ud800"]
+    with REPL(STORY) as repl:
+        code = f"from rlm_lit.helpers import meaning\nprint(meaning.likelihoods_of({prompt!r}, {answers!r}))"
+        together = json.loads(repl.execute(code).stdout)
+    assert together == pytest.approx([meaning.likelihoods_of(prompt, [answer])[0] for answer in answers], abs=0.02)
+    assert together[0] == max(together)
 
 
 @pytest.mark.embedded

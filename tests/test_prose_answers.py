@@ -79,6 +79,35 @@ def test_an_answer_with_rivals_is_marked(finder, names, supported):
 
 
 @pytest.mark.parametrize(
+    ("likelihoods", "line"),
+    [
+        ({"Ada": -9, "Reed": -0.5}, "Likeliest answer: Reed"),
+        ({"Ada": -0.5, "Reed": -9}, "Likeliest answer: Ada"),
+        ({"Ada": -9, "Reed": -12}, "Possible answer: Ada"),
+        ({"Ada": -30, "Reed": -30}, ""),
+        (None, "Likeliest answer: Ada"),
+    ],
+)
+def test_the_chooser_decides_between_close_rivals(finder, monkeypatch, likelihoods, line):
+    finder({"Ada": 9, "Reed": 8})
+    asked = []
+
+    def chooser(prompt, answers):
+        asked.append(prompt)
+        return likelihoods and [likelihoods.get(answer, -40) for answer in answers]
+
+    monkeypatch.setattr(meaning, "answer_chooser", chooser)
+    assert offered("Who mended the wheel?", mended_by("Ada", "Reed")) == line
+    assert "mended by Ada" in asked[0] and "mended by Reed" in asked[0] and asked[0].endswith("Who mended the wheel?")
+
+
+def test_the_chooser_is_not_asked_about_a_sure_answer(finder, monkeypatch):
+    finder({"Reed": 12})
+    monkeypatch.setattr(meaning, "answer_chooser", lambda prompt, answers: pytest.fail("it would be downloaded"))
+    assert offered("Who mended the wheel?", mended_by("Reed")) == "Likeliest answer: Reed"
+
+
+@pytest.mark.parametrize(
     ("query", "detail"), [("Who mended the wheel?", "by Reed"), ("How many mended the wheel?", "by twelve")]
 )
 def test_the_passage_with_the_kind_of_thing_asked_for_is_read_first(finder, query, detail):

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from . import meaning
+from .answer_choice import MOST_ANSWERS
 from .answer_spans import MOST_PASSAGES
 from .hits import Span
 from .mentions import stems_of
@@ -67,11 +68,25 @@ def _by_chance(answers: Iterable[_Answer], query: str) -> list[tuple[float, _Ans
     total = 1 + sum(odds.values())  # the 1 is for there being no answer
     return sorted(((odds[key] / total, own[0]) for key, own in alike.items()), reverse=True)
 
+# %% ../../nbs/api/helpers/likeliest.ipynb #56275df7
+def _compared(ranked: list[tuple[float, _Answer]], text: str, query: str) -> list[tuple[float, _Answer]]:
+    "The `ranked` answers, with new chances and in a new order if the first is in doubt."
+    if not ranked or ranked[0][0] > 0.8:
+        return ranked
+    chances, rivals = zip(*ranked[:MOST_ANSWERS], strict=True)
+    excerpts = " ".join(word for answer in rivals for word in text[slice(*answer.excerpt)].split())
+    prompt = f'{excerpts}\n\nAnswer from the text above, or say "unanswerable" if it does not tell: {query}'
+    if not (likelihoods := meaning.likelihoods_of(prompt, [answer.said for answer in rivals])):
+        return ranked
+    odds = [10 * chance * math.exp(0.26 * own) for chance, own in zip(chances, likelihoods, strict=True)]
+    total = 1 + sum(odds)
+    return sorted(zip((own / total for own in odds), rivals, strict=True), reverse=True) + ranked[MOST_ANSWERS:]
+
 # %% ../../nbs/api/helpers/likeliest.ipynb #afc8fe89
 def around_answers(text: str, query: str, passages: Sequence[tuple[int, int]], scores: Sequence[float]) -> list[Span]:
     "The spans of `text` around the answers in the `passages` that score highest. Empty without the answer finder."
     spans: list[Span] = []
-    for chance, answer in _by_chance(_answers(text, query, passages, scores), query):
+    for chance, answer in _compared(_by_chance(_answers(text, query, passages, scores), query), text, query):
         said = () if spans or answer.is_denied or chance < 0.2 else (_in_full(answer.said, text, query),)
         spans.append((*answer.excerpt, (None, *said) if said and chance <= 0.42 else said))
     return spans

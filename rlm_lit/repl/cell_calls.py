@@ -17,6 +17,7 @@ from typing import Any, cast
 
 from ..errors import ErrorKind, InputError, LimitError, RLMError
 from ..helpers import meaning
+from ..helpers.answer_choice import answer_likelihoods
 from ..helpers.answer_spans import answer_spans
 from ..helpers.embeddings import similarities
 from ..helpers.reranker import relevances
@@ -48,7 +49,7 @@ def batch_error(calls: list[Call]) -> RLMError | None:
 
 # %% ../../nbs/api/repl/cell_calls.ipynb #cd696d80
 _SEARCH_MODELS: dict[str, Callable[..., Any]] = {
-    model.__name__: model for model in (similarities, relevances, answer_spans)
+    model.__name__: model for model in (similarities, relevances, answer_spans, answer_likelihoods)
 }
 
 

@@ -90,7 +90,7 @@ class Worker:
             return lambda query, texts: self.link.ask({"kind": kind, "query": query, "texts": texts})[0]
 
         meaning.scorer, meaning.reranker = search_model("similarities"), search_model("relevances")
-        meaning.answer_finder = search_model("answer_spans")
+        meaning.answer_finder, meaning.answer_chooser = search_model("answer_spans"), search_model("answer_likelihoods")
         reserved = {
             "context": context,
             **requests.functions(),
