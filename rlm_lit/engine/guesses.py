@@ -35,6 +35,8 @@ def _is_unlinked(call: str, query: str, links: Links) -> bool:
 
 # %% ../../nbs/api/engine/guesses.ipynb #762fe554
 def _is_unlikely(call: str, query: str, printed: str) -> bool:
+    if printed.startswith("1 row:") and re.search(r"(?m)^Difference of .*: 0$", printed):
+        return True
     if not asked_for(query, "ranking"):
         return printed.startswith("0 rows") and call.count('", "') > 1 and not asked_for(query, "yes or no")
     ranked = re.search(r'(?:highest|lowest)=(".*?")', call)

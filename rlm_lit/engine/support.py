@@ -92,7 +92,8 @@ def _is_a_term(answer: str, query: str, printed: str) -> bool:
 def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str = "") -> bool | None:
     "Do the cells' `outputs`, or the material's `overview`, bear out an answer that the model typed?"
     outputs = [*outputs]
-    printed = "\n".join(_evidence(output, answer) for output in outputs)
+    is_for_any = re.match(r"(?i)(name|give( me)?|list) (an?|one|any|another)\b(?! (list|count|total)\b)", query)
+    printed = "\n".join(output if is_for_any else _evidence(output, answer) for output in outputs)
     overview *= all(output in printed for output in outputs)  # its sample values are from those same rows
     if _NOT_FOUND.search(answer) or re.fullmatch(r"(?i)\W*(none|nothing|n/a)?\W*", answer):
         return None
