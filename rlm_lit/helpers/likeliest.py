@@ -88,5 +88,5 @@ def around_answers(text: str, query: str, passages: Sequence[tuple[int, int]], s
     spans: list[Span] = []
     for chance, answer in _compared(_by_chance(_answers(text, query, passages, scores), query), text, query):
         said = () if spans or answer.is_denied or chance < 0.2 else (_in_full(answer.said, text, query),)
-        spans.append((*answer.excerpt, (None, *said) if said and chance <= 0.42 else said))
+        spans.append((*answer.excerpt, (None, *said) if said and chance <= 0.5 else said))
     return spans
