@@ -1342,6 +1342,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                    'rlm_lit/helpers/likeliest.py'),
                                            'rlm_lit.helpers.likeliest._is_doubtful': ( 'api/helpers/likeliest.html#_is_doubtful',
                                                                                        'rlm_lit/helpers/likeliest.py'),
+                                           'rlm_lit.helpers.likeliest._with_chances': ( 'api/helpers/likeliest.html#_with_chances',
+                                                                                        'rlm_lit/helpers/likeliest.py'),
                                            'rlm_lit.helpers.likeliest.around_answers': ( 'api/helpers/likeliest.html#around_answers',
                                                                                          'rlm_lit/helpers/likeliest.py')},
             'rlm_lit.helpers.listing': { 'rlm_lit.helpers.listing.Listing': ( 'api/helpers/listing.html#listing',

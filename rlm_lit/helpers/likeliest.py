@@ -58,15 +58,20 @@ def _answers(text: str, query: str, passages: Sequence[tuple[int, int]], scores:
         yield _Answer(odds, said, excerpt, score < answer.score_of_none - 6)
 
 
+def _with_chances(odds: Sequence[float], answers: Iterable[_Answer]) -> list[tuple[float, _Answer]]:
+    "The `answers`, the likeliest first, each with the chance that its `odds` come to."
+    total = 1 + sum(odds)  # the 1 is for there being no answer
+    return sorted(zip((own / total for own in odds), answers, strict=True), reverse=True)
+
+
 def _by_chance(answers: Iterable[_Answer], query: str) -> list[tuple[float, _Answer]]:
     "The `answers`, the likeliest first, each with the chance that it is right."
     asked, alike = {*stems_of(query)}, defaultdict[str, list[_Answer]](list)
     for answer in sorted(answers, reverse=True):  # by the last new word, so that "Tom Reed" backs "old Reed"
         new = [stem for stem in stems_of(answer.said) if stem not in asked]
         alike[new[-1] if new else ""].append(answer)
-    odds = {key: sum(answer.odds for answer in own) for key, own in alike.items()}
-    total = 1 + sum(odds.values())  # the 1 is for there being no answer
-    return sorted(((odds[key] / total, own[0]) for key, own in alike.items()), reverse=True)
+    odds = [sum(answer.odds for answer in own) for own in alike.values()]
+    return _with_chances(odds, [own[0] for own in alike.values()])
 
 # %% ../../nbs/api/helpers/likeliest.ipynb #56275df7
 def _compared(ranked: list[tuple[float, _Answer]], text: str, query: str) -> list[tuple[float, _Answer]]:
@@ -79,8 +84,7 @@ def _compared(ranked: list[tuple[float, _Answer]], text: str, query: str) -> lis
     if not (likelihoods := meaning.likelihoods_of(prompt, [answer.said for answer in rivals])):
         return ranked
     odds = [10 * chance * math.exp(0.26 * own) for chance, own in zip(chances, likelihoods, strict=True)]
-    total = 1 + sum(odds)
-    return sorted(zip((own / total for own in odds), rivals, strict=True), reverse=True) + ranked[MOST_ANSWERS:]
+    return _with_chances(odds, rivals) + ranked[MOST_ANSWERS:]
 
 # %% ../../nbs/api/helpers/likeliest.ipynb #afc8fe89
 def around_answers(text: str, query: str, passages: Sequence[tuple[int, int]], scores: Sequence[float]) -> list[Span]:

@@ -120,7 +120,7 @@ def _by_meaning(text: str, phrase: str, by_line: bool) -> list[Span] | None:
 
 def near_passages(text: str, phrase: str, by_line: bool = False) -> tuple[list[Span], bool]:
     "The spans that come nearest to `phrase`, and whether more than its words had a part in that."
-    if not by_line and suits_answer_finder(text, len(text)) and (headings := counted_headings(text, phrase)):
+    if not by_line and (headings := counted_headings(text, phrase)) and suits_answer_finder(text, len(text)):
         return headings, True
     if meaning.nearest(phrase, [phrase]) is not None and (spans := _by_meaning(text, phrase, by_line)) is not None:
         return spans, True
