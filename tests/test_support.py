@@ -192,3 +192,8 @@ def test_only_a_whole_word_of_a_phrase_is_a_negation(phrase, omitted):
 def test_a_copy_of_a_searchs_note_says_that_nothing_was_found():
     note = "No term has that name. These are near in words or meaning."
     assert is_supported(note, "Which class is for a weir?", [f"1 match:\nmill:Wheel [class]\n{note}"]) is None
+
+
+@pytest.mark.parametrize("query", ["Name a town with 9 sacks.", "Which town has 9 sacks?"])
+def test_a_spelling_hint_bears_out_no_answer(query):
+    assert is_supported("Ashby", query, ['0 rows\nNo cell has "Ashbee". Nearest: Ashby']) is False

@@ -36,10 +36,12 @@ def _is_among(number: str, shown: set[str]) -> bool:
     return any(abs(float(other) - float(number)) <= 0.5 / 10**places for other in shown)
 
 
-def _evidence(output: str, answer: str) -> str:
+def _evidence(output: str, answer: str, query: str) -> str:
     "`output`, without the rows of a look-up that found many, if the answer just picks one of them."
     output = re.sub(r"(?m)^No cell\b.*", "", output) if output.startswith("0 rows") else output  # only spelling hints
-    if not (listing := re.match(r"([3-9]|\d[\d,]+) (?:rows|results)(?:, the first (\d+))?.*\n", output)):
+    listing = re.match(r"([3-9]|\d[\d,]+) (?:rows|results)(?:, the first (\d+))?.*\n", output)
+    is_for_any = re.match(r"(?i)(name|give( me)?|list) (an?|one|any|another)\b(?! (list|count|total)\b)", query)
+    if is_for_any or not listing:
         return output
     lines, said = output[listing.end() :].splitlines(), set(stems_of(answer))
     count = int(listing[2] or listing[1].replace(",", ""))
@@ -92,8 +94,7 @@ def _is_a_term(answer: str, query: str, printed: str) -> bool:
 def is_supported(answer: str, query: str, outputs: Iterable[str], overview: str = "") -> bool | None:
     "Do the cells' `outputs`, or the material's `overview`, bear out an answer that the model typed?"
     outputs = [*outputs]
-    is_for_any = re.match(r"(?i)(name|give( me)?|list) (an?|one|any|another)\b(?! (list|count|total)\b)", query)
-    printed = "\n".join(output if is_for_any else _evidence(output, answer) for output in outputs)
+    printed = "\n".join(_evidence(output, answer, query) for output in outputs)
     overview *= all(output in printed for output in outputs)  # its sample values are from those same rows
     if _NOT_FOUND.search(answer) or re.fullmatch(r"(?i)\W*(none|nothing|n/a)?\W*", answer):
         return None
