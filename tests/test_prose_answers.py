@@ -135,6 +135,7 @@ THREE = ["Chapter 1. Rain", "Chapter 2. Flood", "Chapter 3. Wheel"]
         (book("Chapter 1", "Chapter 2", "Chapter Illustrations", "chapter 7 of her life"), 2),
         (book("I", "II.", "III. THE WHEEL", "I said so."), 3),
         (book("Chapter 7", "Chapter 11"), None),
+        pytest.param(book(*THREE, gap=FILLER * (600_000 // len(FILLER))), 3, id="too long for the answer finder"),
     ],
 )
 def test_chapters_are_counted_by_their_headings(text, count):

@@ -63,15 +63,19 @@ _END = r"(?<!Mr|Dr|St)(?<!Mrs)[.!?;](?=\s)|(?=\n\s*\n)|\Z"  # of a sentence
 _PASSAGE = rf"(?s)\S(?:(?!\n\s*\n).){{60,280}}(?:{_END})|\S.{{0,280}}(?=\s|\Z)"
 
 
-def _is_embedded_whole(head: str, length: int) -> bool:
-    return length <= _MOST_EMBEDDED and sum(map(str.isdigit, head)) < len(head) / 10
+def _has_few_digits(head: str) -> bool:
+    return sum(map(str.isdigit, head)) < len(head) / 10
+
+
+def _is_prose(start: str) -> bool:
+    head = start[:20_000]
+    has_few_signs = sum(map(head.count, "=_(){}")) <= len(head) / 50
+    return _has_few_digits(head) and has_few_signs and not is_program_log(start)
 
 
 def suits_answer_finder(start: str, length: int) -> bool:
     "Is a text with this `start` and `length` prose, and short enough to be searched whole?"
-    head = start[:20_000]
-    has_few_signs = sum(map(head.count, "=_(){}")) <= len(head) / 50
-    return _is_embedded_whole(head, length) and has_few_signs and not is_program_log(start)
+    return length <= _MOST_EMBEDDED and _is_prose(start)
 
 
 def _distinct_lines(text: str, phrase: str) -> list[tuple[int, int]]:
@@ -92,7 +96,7 @@ def _passages(text: str, phrase: str, by_line: bool) -> tuple[str, list[tuple[in
     "What kind of text this is, and the passages of it that are to be embedded."
     if len(text) <= LONGEST_LOG and not by_line and is_program_log(text):
         return "log", _distinct_lines(text, phrase)
-    if not _is_embedded_whole(text[:20_000], len(text)):
+    if len(text) > _MOST_EMBEDDED or not _has_few_digits(text[:20_000]):
         return "other", [(max(start - 100, 0), end + 100) for start, end in _by_words(text, phrase)]
     matches = islice(re.finditer(_LINE if by_line else _PASSAGE, text), 10_000)
     return "other" if by_line else "prose", [match.span() for match in matches]
@@ -120,7 +124,7 @@ def _by_meaning(text: str, phrase: str, by_line: bool) -> list[Span] | None:
 
 def near_passages(text: str, phrase: str, by_line: bool = False) -> tuple[list[Span], bool]:
     "The spans that come nearest to `phrase`, and whether more than its words had a part in that."
-    if not by_line and (headings := counted_headings(text, phrase)) and suits_answer_finder(text, len(text)):
+    if not by_line and (headings := counted_headings(text, phrase)) and _is_prose(text):
         return headings, True
     if meaning.nearest(phrase, [phrase]) is not None and (spans := _by_meaning(text, phrase, by_line)) is not None:
         return spans, True
