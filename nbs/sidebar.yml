@@ -256,6 +256,7 @@ website:
         - api/material/log_phrases.ipynb
         - api/material/names_meant.ipynb
         - api/material/overviews.ipynb
+        - api/material/place_codes.ipynb
         - api/material/short_headings.ipynb
         - api/material/table_values.ipynb
         - api/material/term_links.ipynb

@@ -46,8 +46,13 @@ def _abbreviates(heading: str, word: str) -> bool:
     return bool(is_start or is_skeleton) and not word.endswith("est")
 
 
-def with_headings(query: str, headings: Sequence[str], in_cells: Collection[str] = ()) -> str:
-    "`query` with the `headings` that its words are shortened to. `in_cells` has the stems of the table's cells."
+def with_headings(
+    query: str,
+    headings: Sequence[str],
+    in_cells: Collection[str] = (),  # The stems of the table's cells
+    cells: Collection[str] = (),  # The cells themselves, in small letters
+) -> str:
+    "`query` with the `headings` that its words are shortened to."
     for heading in filter(str.isalpha, headings):
         query = re.sub(rf"(?i)\b(un|non-?)(?={heading}s?\b)", "not ", query)
     asked = {*stems_of(query)}
@@ -55,7 +60,8 @@ def with_headings(query: str, headings: Sequence[str], in_cells: Collection[str]
     for year in [*re.findall(r"\b(?:1[6-9]|20)\d\d\b", query)[:1], ""]:
         for words in _runs(query):
             found = [heading for heading in unnamed if _joins(heading, words, year)]
-            if found and not all(stem in in_cells for stem in stems_of(" ".join(words))):
+            is_cut = found and any(word in cells and word not in found[0].lower() for word in words)  # "weekend day"
+            if found and not is_cut and not all(stem in in_cells for stem in stems_of(" ".join(words))):
                 query = re.sub(rf"\b{'[ -]'.join(words)}\b", found[0].replace("\\", r"\\"), query)
                 query = re.sub(rf"( in| for| of)?( the)? {year}\b", "", query) if year else query
     known = {*in_cells, *stems_of(" ".join(headings))}

@@ -9,7 +9,6 @@ __all__ = ['LONG', 'Value', 'respelt', 'values_named']
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
 from typing import Any
 
@@ -28,6 +27,7 @@ from rlm_lit.helpers.mentions import (
 )
 from ..helpers.numbers import holds_codes, holds_dates
 from .names_meant import SEXES
+from .place_codes import place_codes, places_named
 from .short_headings import with_headings
 
 # %% ../../nbs/api/material/table_values.ipynb #b4a0b146
@@ -258,21 +258,33 @@ def _countries(table: Any, query: str) -> Iterator[Value]:
                 yield Value(word, place, (cells[place],))
 
 
-def _shortened(table: Any, query: str, of_states: bool = False) -> Iterator[Value]:
-    "A name that a column gives as a code, as OH is for Ohio. It reads either the columns of states or the others."
-    names = re.findall(r"(?<=[\w,] )[A-Z][a-z]{3,}(?: [A-Z][a-z]+)?", query)
-    for name, column in _texts(table).items() if names else ():
-        if ("state" in stems_of(name)) != of_states:
-            continue
-        cells, form = column.dropna().astype(str).unique(), "[A-Za-z]{2}|[A-Z]{3}" if of_states else "[A-Z]{2,4}"
-        codes = {cell.upper(): cell for cell in cells[:301] if re.fullmatch(form, cell)}
+def _coded(table: Any) -> Iterator[tuple[str, list[str]]]:
+    "The columns whose cells are nearly all of two to four letters, with those cells."
+    for name, column in _texts(table).items():
+        cells = column.dropna().astype(str).unique()
+        codes = [cell for cell in cells[:301] if re.fullmatch("[A-Za-z]{2}|[A-Z]{3,4}", cell)]
         if 1 < len(cells) <= 300 and len(codes) > 0.9 * len(cells):
-            for words in (words for words in names if not of_states or meaning.nearest(words, ["state"], 0.45) != []):
-                initials = "".join(re.findall("[A-Z]", words))
-                found = [code for code in codes if words.upper().startswith(code) or code == initials]
-                found = found or [code for code in codes if re.match(".*".join(code), words.upper())]
-                found = [code for code in found if code[-1] == words[-1].upper()] or found
-                yield from (Value(words, codes[code], (name,), is_sure=False) for code in found * (len(found) == 1))
+            yield name, codes
+
+
+def _places(table: Any, query: str) -> Iterator[Value]:
+    "A state or a country that a column gives as a code."
+    for name, codes in _coded(table):
+        for words, code in places_named(query, codes).items():
+            yield Value(words, code, (name,), is_sure=False)
+
+
+def _shortened(table: Any, query: str) -> Iterator[Value]:
+    "Any other name that a column gives as a code, as EAS is for Eastwick."
+    names = re.findall(r"(?<=[\w,] )[A-Z][a-z]{3,}(?: [A-Z][a-z]+)?", query)
+    for (name, cells), words in product(_coded(table) if names else (), names):
+        places, initials = place_codes(cells), "".join(re.findall("[A-Z]", words))
+        taken = {*places.values()} if words.lower() in places else set()  # NE is Nebraska, even where no row has NV
+        codes = [code for code in cells if code.isupper() and code.lower() not in taken]
+        found = [code for code in codes if words.upper().startswith(code) or code == initials]
+        found = found or [code for code in codes if re.match(".*".join(code), words.upper())]
+        found = [code for code in found if code[-1] == words[-1].upper()] or found
+        yield from (Value(words, code, (name,), is_sure=False) for code in found * (len(found) == 1))
 
 
 def respelt(table: Any, query: str) -> str:
@@ -293,7 +305,7 @@ def respelt(table: Any, query: str) -> str:
                 query = query.replace(" ".join(said), " ".join(name)) if is_slip else query
     for word in re.findall(r"(?i)\bun([a-z]{4,})", query):  # "unpaid" is the cell "not paid"
         query = re.sub(f"(?i)un{word}", f"not {word}", query) if f"\nnot {word}\n" in f"\n{text}\n".lower() else query
-    return with_headings(query, [*map(str, table.columns)], in_cells)
+    return with_headings(query, [*map(str, table.columns)], in_cells, {*map(str.lower, cells)})
 
 # %% ../../nbs/api/material/table_values.ipynb #4ce127d6
 def values_named(table: Any, query: str) -> list[Value]:
@@ -302,8 +314,8 @@ def values_named(table: Any, query: str) -> list[Value]:
     rest = re.sub(r"(?i)\b(the|this) (table|chart|list|log|data)( file)?\b", "it", query)
     headings = "|".join(re.escape(str(name)) for name in table.columns)
     rest = re.sub(rf"(?i)(?<=which )({headings})(?= (in|of|from) )", "_", rest)
-    states = partial(_shortened, of_states=True)  # before a firm that has the state in its name
-    for finder in (_literals, _codes, _countries, states, _mentions, _other_spellings, _shortened):
+    # A state comes before a firm that has the state in its name.
+    for finder in (_literals, _codes, _countries, _places, _mentions, _other_spellings, _shortened):
         for value in [*finder(table, rest)]:
             if value.columns or finder is _literals:
                 found.setdefault(value.text, value)
