@@ -40,6 +40,7 @@ class Links:
     whole: Sequence[str] = ()  # Those of the values that the question spells in full
     rest: str = ""  # The question, in a table without the words of its values
     phrases: Sequence[str] = ()  # In an event log, the words of its messages that the question may mean
+    unlisted: Sequence[str] = ()  # Columns that the overview leaves out, and that the question may mean
 
 
 def quoted(name: object) -> str:
@@ -114,7 +115,7 @@ def _table_links(table: Any, query: str, has_all_columns: bool, has_phrases: boo
     unused = {name: own for name, own in unused.items() if name not in dict(respellings)}
     values += dict.fromkeys(values_meant(rest.replace(kind, "", 1), unused, columns))
     of_no_column = r"(?i)\b(total )?(number|amount) of( times)?|\b(many|most|fewest) times|(?<=hour )of the day"
-    of_no_column += r"|\ba year\b"
+    of_no_column += r"|\ba year\b" + r"|\bin total\b" * all(stems_of(name) != ["total"] for name in columns)
     fields = fields_named(re.sub(of_no_column, "", rest + form), [*columns])
     fields = [*dict.fromkeys([*fields, *meant])]
     samples = [quoted(name) + ("" if has_all_columns else f" (such as {_sample(columns[name])})") for name in fields]
@@ -160,6 +161,17 @@ def _event_links(table: Any, query: str) -> Links:
 
 def _sample(column: Any) -> str:
     return ", ".join(cell[:30] for cell in column.head(1000).dropna().astype(str).unique()[:2])
+
+# %% ../../nbs/api/material/links.ipynb #da552a69
+def _with_unlisted(links: Links, table: Any, overview: str) -> Links:
+    known = {*links.fields, *dict(links.values)}
+    names = [name for name in table.columns if isinstance(name, str) and repr(name) not in overview]
+    if not (names := [name for name in names if name not in known]):
+        return links
+    spelt = [" ".join(words_of(name)).lower() for name in names]
+    near = [names[at] for at in meaning.nearest(links.rest, spelt, least=-1) or ()]
+    lines = [f"Other columns: {', '.join(map(quoted, near))}"] * bool(near)
+    return replace(links, lines=[*lines, *links.lines], unlisted=near)
 
 # %% ../../nbs/api/material/links.ipynb #cc15e210
 def _graph_links(ont: Any, query: str) -> Links:
@@ -265,7 +277,8 @@ def links_of(material: Material, query: str) -> Links:
         query = respelt(table, re.sub(r"(?i)\b(not)-", r"\1 ", query))
         if material.kind == "text" and EVENT in table.columns:
             return _event_links(table, query)
-        return _table_links(table, query, has_all_columns=material.shape.count("\n") >= len(table.columns))
+        links = _table_links(table, query, has_all_columns=material.shape.count("\n") >= len(table.columns))
+        return _with_unlisted(links, table, material.shape)
     if (graph := graph_of_instances(material)) is not None:
         return _graph_links(graph, query)
     return _term_links(ontology_of(material), query) if material.kind == "ontology" else Links(rest=query)

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any
 
 from ..helpers.dates import with_date_parts
-from ..helpers.mentions import heading_stems, stems_of
+from ..helpers.mentions import has_stop_word, heading_stems, stems_of
 from ..helpers.numbers import LABEL_NUMBER, NO_AND_YES, as_numbers, holds_codes, holds_dates, is_blank, sortable
 from ..helpers.units import unit_of
 from ..material.links import Links
@@ -28,7 +28,8 @@ class Columns:
 
     def __init__(self, table: Any, links: Links) -> None:
         names: list[Any] = [name for name in table.columns if isinstance(name, str | int)]
-        names = names if len(names) <= 60 else [*links.fields, *(name for name, _ in links.values if name), *names[:40]]
+        linked = [*links.fields, *(name for name, _ in links.values if name), *links.unlisted]
+        names = names if len(names) <= 60 else [*linked, *names[:40]]
         self.is_long = len(table) > LONG
         self.step = len(table) // 5001 + 1  # a long table is sampled from end to end, since it may be sorted
         first = {name: table.loc[:, [name]].iloc[:: self.step, 0] for name in names}
@@ -142,7 +143,7 @@ def _is_label(name: Any, numbers: Any, step: int) -> bool:
 
 def _is_asked_group(name: Any, numbers: Any, query: str) -> bool:
     "Does the question ask for one of a few numbers that many rows share, as 'which floor has the most rooms' does?"
-    is_asked = re.match(rf"(?i)which {re.escape(str(name))} (?!of\b)", query)
+    is_asked = re.match(rf"(?i)(\w+ )?which {re.escape(str(name))} (?!of\b)", query)
     return bool(is_asked and numbers.nunique() <= len(numbers) / 5)
 
 
@@ -191,12 +192,18 @@ def asked_columns(columns: Columns, query: str) -> list[Any]:
     return []
 
 # %% ../../nbs/api/strategy/table_columns.ipynb #b46da6ec
+def _letters(text: object) -> str:
+    return re.sub(r"[\W_]", "", str(text).lower())
+
+
 def best_named(names: Collection[Any], words: str) -> list[Any]:
     "Those of `names` that have the most of `words`, or else that those words mean."
     shared = {name: len({*stems_of(str(name))} & {*stems_of(words)}) for name in names}
     if len(names) > 1 and not any(shared.values()):
         return preferring(fields_named(words, [*map(str, names)]), names)
-    return [name for name in names if shared[name] == max(shared.values())]
+    best, letters = [name for name in names if shared[name] == max(shared.values())], _letters(words)
+    # Stems lack the small words that tell "Goals for" from "Goals", and "List price" from "Sale price".
+    return preferring([name for name in best if has_stop_word(name) and _letters(name) in letters], best)
 
 # %% ../../nbs/api/strategy/table_columns.ipynb #4a05dce1
 def _has_loose_words(links: Links) -> bool:
