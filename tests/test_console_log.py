@@ -129,3 +129,10 @@ def test_a_log_in_json_answers_to_its_own_key_at_any_size(wordings):
     log = "\n".join(f'{{"time": "09:15:{n:02}", "msg": "{text}"}}' for n, text in enumerate(texts))
     assert find_rows(log, where=[("msg", "=", "jammed")], show="msg").answer == ["wheel jammed"] * 3
     assert find_rows(log, count_by="msg").answer[0] in ("wheel jammed", "gate 0 opened")
+
+
+@pytest.mark.parametrize(
+    ("query", "is_search"), [("How many seconds did weighing take?", True), ("How many times was rye weighed?", False)]
+)
+def test_an_amount_that_a_message_states_is_searched_for_and_not_counted(query, is_search):
+    assert allows(DATED, query, f'```repl\nprint(search("{query}"))\n```') == is_search

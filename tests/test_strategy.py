@@ -42,7 +42,7 @@ def told(run):
 # If the requests change, the hash must too: raise REVISION in strategy/record if need be, then update both here.
 @pytest.mark.parametrize(
     ("strategy", "own_hash", "requests_hash"),
-    [(standard, "f0640fe4a6bb", "d7a8be1d5e40"), (small, "5b29077fb31b", "00bf13ae1cda")],
+    [(standard, "0e6a1f0a4055", "d7a8be1d5e40"), (small, "7b0bda1bb685", "00bf13ae1cda")],
     ids=["standard", "small"],
 )
 def test_a_built_in_strategy_does_not_change_under_the_same_hash(strategy, own_hash, requests_hash):

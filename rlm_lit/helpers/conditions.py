@@ -104,7 +104,7 @@ def cells_holding(table: Any, value: object) -> dict[Any, Any]:
     whole = [name for name, column in columns.items() if _cells_where(column, lambda cell: _plain(cell) == text).any()]
     if not whole or text.isdigit():
         return {name: cells for name, column in columns.items() if (cells := _equal(column, value)).any()}
-    before, after = r"(^|[,;] |^(at|@|vs?\.?) )", r"[.*†‡#]*($|[,;] |\[| \(\d+\))"
+    before, after = r"(^|[,;] ?|^(at|@|vs?\.?) )", r"[.*†‡#]*($| ?[,;]|\[| \(\d+\))"
     as_item = re.compile(rf"(?im){before}{re.escape(text.rstrip('.'))}{after}").search
     return {name: _equal(columns[name], value) | _cells_where(columns[name], as_item) for name in whole}
 

@@ -14,7 +14,7 @@ from typing import Any
 
 # %% ../../nbs/api/helpers/numbers.ipynb #96008d0b
 NO_AND_YES = [("no", "yes"), ("n", "y"), ("false", "true")]
-LABEL_NUMBER = r"^\d\d?\. +(?=\D)"  # A survey numbers its answers, as in "2. Married"
+LABEL_NUMBER = r"^\d\d?(?:\. +|_)(?=\D)"  # A survey numbers its answers, as in "2. Married" or "2_married"
 SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9}
 _NUMBER = re.compile(
     r"((?<![\w.])[-−–])?[$€£]?(\d+(?::\d\d)+(?:\.\d+)?|\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d*\.?\d+)\s*([mb]illion)?"

@@ -11,7 +11,16 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ..helpers import meaning
 from ..helpers.dates import MONTHS
-from ..helpers.mentions import PARTICLES, STOP_WORDS, SUPERLATIVE, heading_stems, stems_of, words_of
+from rlm_lit.helpers.mentions import (
+    PARTICLES,
+    STOP_WORDS,
+    SUPERLATIVE,
+    has_stop_word,
+    heading_stems,
+    stems_of,
+    words_of,
+)
+from ..helpers.numbers import LABEL_NUMBER
 
 # %% ../../nbs/api/material/names_meant.ipynb #7ddf5248
 _ROWS = r"(?i)\bhow many (?:[\w-]+ )?(\w+) (?:have|has|had|(?:come )?with)\b"
@@ -23,7 +32,9 @@ def fields_named(query: str, names: Sequence[str], taken: Iterable[str] = (), ar
     asked, spent = set(stems_of(query)), {stem for text in taken for stem in stems_of(text)}
     stems = {name: set(heading_stems(name)) for name in names}
     shares = {name: len(own & asked - spent) / len(own) for name, own in stems.items() if own & asked - spent}
-    whole = {stem for name in shares if shares[name] == 1 for stem in stems[name]}
+    # "Goals" is not the whole of "Goals for", and may as well mean "Goals against".
+    spelt = [name for name in shares if shares[name] == 1 and not (are_columns and has_stop_word(name))]
+    whole = {stem for name in spelt for stem in stems[name]}
     found = [
         name
         for name in sorted(shares, key=lambda name: -shares[name])
@@ -82,9 +93,14 @@ SEXES = {"male": "males?|m[ae]n|guys?|boys?", "female": "females?|wom[ae]n|girls
 def _suits_heading(word: str, name: str, value: str, query: str) -> bool:
     "'Miller' is near the value 'flour', but no nearer to its heading 'cargo' than any word is."
     heading = " ".join(words_of(name)).lower()
-    if re.search(rf"(?i)\bhow many (\w+ )?{word}\b", query) and word.endswith("s"):  # it may be what every row is
+    is_counted = re.search(rf"(?i)\bhow many (of the(se)? )?(\w+ )?{word}\b", query) and word.endswith("s")
+    if is_counted or re.search(rf"(?i)\b{word} #?\d", query):  # it may be what every row is
         return value.lower() in word
     return word.startswith(value.lower()) or value.lower() in SEXES or bool(meaning.nearest(word, [heading], 0.3))
+
+
+def _label(value: str) -> str:
+    return re.sub(LABEL_NUMBER, "", value).lower()
 
 
 def _free_words(query: str, taken: Iterable[str]) -> list[str]:
@@ -102,9 +118,9 @@ def values_meant(
         (name, value)
         for name, values in categories.items()
         for value in values
-        if value.isalpha() and value[2:] and value.lower() not in STOP_WORDS and not {*stems_of(value)} <= spent
+        if (word := _label(value)).isalpha() and word[2:] and word not in STOP_WORDS and not {*stems_of(word)} <= spent
     ]
-    texts = [value.lower() for _, value in pairs]
+    texts = [_label(value) for _, value in pairs]
     found = []
     for word in _free_words(query, taken)[:8]:
         word = next((sex for sex, said in SEXES.items() if re.fullmatch(said, word) and sex in texts), word)
@@ -113,7 +129,8 @@ def values_meant(
             rival = max((score for score, pair in ranked[1:] if pair[0] == name), default=0)
             # "Person" is near both sexes, and a verb is near many a value that it does not ask for.
             is_clear = best >= 0.7 or (best >= 0.56 and best - rival > 0.08 and not word.endswith("ed"))
-            found += [(name, value)] * (is_clear and (not are_columns or _suits_heading(word, name, value, query)))
+            if is_clear and (not are_columns or _suits_heading(word, name, _label(value), query)):
+                found.append((name, value))
     return found
 
 # %% ../../nbs/api/material/names_meant.ipynb #00551f44

@@ -68,7 +68,7 @@ _CUES = {
     r"|how (long|many (days|weeks|months|years|hours|minutes|seconds)) (\w+ )*(between|first (\w+ )*last)"
     rf"|gap (in|between)|between the {SUPERLATIVE} .*and the {SUPERLATIVE}"
     r"|how many \w+ (separate\w*|(\w+ )?between(?! \W?(\w+ )?\d))",
-    "different": r"different|distinct|separate|unique|(kinds|types|sorts) of",
+    "different": r"different|distinct|separate|unique|(many|of|what|which|the)( \w+)? (kinds|types|sorts) of",
     "name": r"^who(?! (is|was|are|were) (?!the\b))|name|called"
     r"|^(what|which) (?!is|was|are|were|do|did|happen|of)\w+(?<!s)",
     "several": r"and what|names|all|both|list|why|explain|describe|are|were",
@@ -178,7 +178,7 @@ _SPELT = "|".join(reversed(NUMBER_WORDS))  # "twenty-one" is tried before "twent
 ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
 _SCALES = {"hundred": 100, **SCALES}
 _SCALE = rf" (?:{'|'.join(_SCALES)})\b"
-_PRONOUN = r"(?<=only )one\b|(?<=no )one\b|(?<!than )(?<!least )(?<!most )one (?:with|that)\b"
+_PRONOUN = r"(?<=the only )one\b|(?<=no )one\b|(?<!than )(?<!least )(?<!most )one (?:with|that)\b"
 _NUMBER = (
     r"(?i)(?:(?:(?<![^\s(=<>])-|(?<![\d.:/-])(?<![a-z]{2})(?<!which )(?<!what ))"
     r"(0|[1-9]\d*(,\d{3})*)(\.\d+)?(?![:/-]?\d)"
@@ -195,10 +195,11 @@ _SIGNS = {
     ">=": r"(at least|since|no less than|>=),? \W?#"
     rf"|#\S* (\w+ ){{0,2}}(or (more|over|above|up|\w+(?<!oth)er)|at least{_NO_NUMBER})"
     rf"|#(\+|\S* (and (up|over|above|older|later)|onwards?|upwards?))(?!\w){_NO_NUMBER}(?! than| the| to)"
-    r"|between \W?#\S*( \w+)? and \W?\d|from \W?#\S*( \w+)? (to|through|until) \W?\d",
+    r"|between \W?#\S*( \w+)? and \W?\d|from \W?#\S*( \w+)? (to|through|until) \W?\d"
+    r"|from # on\b(?! (the|an?|_|\d|average))",
     "<": rf"(\b(less|({_LOW}|earli|young)er)[\w ]* than|under|below|before|prior to"
     r"|<) ?(the (year|age of) )?\W?#",
-    ">": r"(than|over|above|after|past|exceed\w*|>) ?(the (year|age of) )?\W?#",
+    ">": r"(than|over|above|after|past|(exceed|surpass)\w*|topp(ed|ing)|>) ?(the (year|age of) )?\W?#",
 }
 
 

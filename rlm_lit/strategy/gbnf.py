@@ -51,13 +51,13 @@ def condition(names: Iterable[object], signs: Iterable[str], number: str) -> str
     return name and f'"(" {name} ", " {one_name(signs)} {exactly(f", {number})")}'
 
 # %% ../../nbs/api/strategy/gbnf.ipynb #7e7761ff
-def other_than(texts: set[str]) -> str:
-    "A rule for any text that starts like none of `texts`."
+def other_than(texts: set[str], ending: str = ".*") -> str:
+    "A rule for any text that starts like none of `texts`, and goes on as the rule `ending` allows."
     if "" in texts:
         return ""
     if not texts:
-        return ".*"
+        return ending
     firsts = sorted({text[0] for text in texts})
-    departs = "[^ \\n" + "".join(f"\\U{ord(first):08x}" for first in firsts) + "] .*"
-    follows = {first: other_than({text[1:] for text in texts if text[0] == first}) for first in firsts}
+    departs = "[^ \\n" + "".join(f"\\U{ord(first):08x}" for first in firsts) + f"] {ending}"
+    follows = {first: other_than({text[1:] for text in texts if text[0] == first}, ending) for first in firsts}
     return any_of([departs, *(f"{exactly(first)} {rest}" for first, rest in follows.items() if rest)])

@@ -10,6 +10,7 @@ import re
 from typing import Any
 
 from ..helpers.meaning import ONLY_NEAR
+from ..helpers.units import unit_of
 from ..material import Material
 from ..material.links import Links, graph_of_instances, has_records, links_of, table_of
 from ..readers.event_log import EVENT
@@ -35,9 +36,11 @@ def _is_for_a_passage(material: Material, query: str) -> bool:
 def _is_for_a_line(table: Any, links: Links, query: str) -> bool:
     "Does `query` ask a program's log for one thing that a message says, and not for a column, a count or an order?"
     for_a_fact = r"(?i)\b((what|which)(?! date| day| time| hour)|why|how (long|big))\b"
-    if EVENT not in table or not re.search(for_a_fact, query):
+    if EVENT not in table or asked_for(query, "often", "ranking", "first", "last", "each", "average"):
         return False
-    if asked_for(query, "count", "often", "ranking", "first", "last", "each", "average", "total"):
+    if (said := re.match(r"(?i)how many (?!day|hour)(\w+)", query)) and unit_of(said[1]):  # seconds are no rows
+        return not ({*links.fields} & {*Columns(table, links).amounts} or asked_for(query, "difference"))
+    if asked_for(query, "count", "total") or not re.search(for_a_fact, query):
         return False
     return not ((links.whole and re.match(r"(?i)which\b", query)) or asked_columns(Columns(table, links), links.rest))
 

@@ -17,7 +17,7 @@ from .small_models import Small
 from ..utils.code_hash import code_sha256
 
 # %% ../../nbs/api/strategy/record.ipynb #50b1dd92
-REVISION = 17
+REVISION = 18
 
 
 def _fields(strategy: Strategy) -> dict[str, Any]:

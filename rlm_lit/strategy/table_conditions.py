@@ -29,6 +29,7 @@ from rlm_lit.strategy.cues import (
     rank_in,
     signs_of,
     unexplained,
+    words_after,
     words_around,
 )
 from .gbnf import any_of, condition
@@ -170,7 +171,9 @@ def on_absence(columns: Columns, named: list[str], query: str, is_alone: bool) -
         return Condition(condition(names, ["!="], "None"), [], is_english(query))
     is_sure = is_english(query) and asks_for("count", query)
     if not asked_for(query, "negation", "blank"):
-        if is_alone and asks_for("count", query) and (signed := _on_sign(columns, named, query)).rule:
+        had = {*stems_of(words_after("(ha[sd]|have|with) (an?|any|some)", query))}
+        spelt = [name for name in named if is_alone or {*stems_of(name)} <= had]
+        if asks_for("count", query) and (signed := _on_sign(columns, spelt, query)).rule:
             return signed
         names = preferring(named, columns.with_gaps) * (is_alone and len(asked_for(query, "count", "filled")) == 2)
         return Condition(condition(names, ["!="], "None"), names, False)
@@ -237,7 +240,10 @@ def on_two_columns(columns: Columns, links: Links, query: str) -> Condition:
     is_compared = asks_for("than", query) and not asks_for("difference", query)
     names = [name for name in links.fields if name in columns.numbers] if is_compared else []
     signs = ["<" if directions(query) == ["lowest"] else ">"]
-    rule = any_of(condition([one], signs, quoted(other)) for one, other in permutations(names[:4], 2))
+    others = best_named(names[:4], query.partition(" than ")[2])  # what follows "than" is on the right
+    rule = any_of(
+        condition([one], signs, quoted(other)) for one, other in permutations(names[:4], 2) if other in others
+    )
     return Condition(rule, names, True, is_comparison=True)
 
 # %% ../../nbs/api/strategy/table_conditions.ipynb #0a95e510

@@ -43,10 +43,13 @@ def _values(columns: Columns, links: Links, query: str, is_step: bool) -> list[s
         values = [value for value in values if any(name not in filled for name, own in links.values if own == value)]
     if is_step and (step := re.search(r"(?i)\b(after|before|as|than|to|above|below|following)\b(.*)", query)):
         values = [value for value in values if {*stems_of(value)} & {*stems_of(step[2])}] or values
-    homes = [name for name, value in links.values if value in links.whole]
     joined = len(re.findall(r"(?i)\b(?:and|or|than|as|vs?)\b|,", links.rest))
-    beside_sure = [value for name, value in links.values if homes.count(name) > joined and value not in links.whole]
-    values = [value for value in values if value not in beside_sure]
+    # Of a column's values with no "and" between them, the surer is meant: "they build on the ground" names no building.
+    inflected = [value for value in links.whole if value.isalpha() and value.islower() and value not in query.lower()]
+    for surer in (links.whole, {*links.whole} - {*inflected}):
+        homes = [name for name, value in links.values if value in surer]
+        beside = [value for name, value in links.values if homes.count(name) > joined and value not in surer]
+        values = [value for value in values if value not in beside]
     kept = [value for value in values if is_excluded(value, query, links.rest)]
     wanted: list[str] = []
     for value in sorted({*values} - {*kept}, key=lambda value: (value not in links.whole, -len(value), value)):
@@ -81,7 +84,8 @@ def _share(conditions: list[Condition], query: str) -> Condition | None:
     found = re.search(r"(?i)\bof (?:the |all |our )*\S+(.*)", query) if asks_for("percent", query) else None
     said = {*stems_of(found[1])} if found else set()
     later = [one for one in conditions if any(said & {*stems_of(str(name))} for name in one.columns)]
-    return later[-1] if later else None
+    is_of_a_value = found and re.match(r"(?i)of (the |all |our )*_", found[0]) and len(conditions) == 1
+    return (later or conditions)[-1] if later or is_of_a_value else None
 
 
 def _value_shared(columns: Columns, links: Links, values: list[str], query: str) -> tuple[str, str] | None:
@@ -120,7 +124,8 @@ class Filters:
             found.append(pair)
         elif not (self.excluded or links.phrases or coded or re.search(r"(?i)\bnot \w", " ".join(values))):
             # In a log's phrase or in a value, "did not" is part of what happened, and no absence.
-            found.append(on_absence(columns, named, rest, is_alone))
+            untested = [name for name in named if all(one.columns != [name] for one in found)]
+            found.append(on_absence(columns, untested, rest, is_alone))
         self.conditions = [one for one in found if one.rule]
         self.share = _share(self.conditions, rest) if len(self.conditions) + len(self.values) > 1 else None
         self.conditions = [one for one in self.conditions if one != self.share]

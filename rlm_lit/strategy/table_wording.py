@@ -132,6 +132,7 @@ def for_cues(columns: Columns, links: Links, query: str) -> Links:
     headings = "|".join(re.escape(str(name)) for name in columns.cells)
     rest = _in_digits(columns, re.sub(rf"(?i)\b(under|below) (the )?\W?(?=({headings})(?!\w))", "", links.rest))
     rest = _for_reading(_without_negated_signs(rest.replace("day of the week", "weekday")))
+    rest = re.sub(r"(?i)(?<=st )(usual|prevalent|widespread)\b", "common", rest)
     rest = _with_superlatives(columns, links, rest)
     if columns.clocks and columns.times and columns.direction(columns.times[0]) > 0:  # many rows share the last day
         rest = re.sub(r"(?i)\bearliest\b", "first", re.sub(r"(?i)\b(most recent|latest)\b", "last", rest))

@@ -31,7 +31,8 @@ def _rounded(output: str, query: str) -> str:
         return ""
     units = {*filter(None, map(unit_of, words_of(query)))}
     is_whole = asked[2] and (unit_of(asked[2]) or asked[2].lower() in ("whole", "integer"))
-    if units - {unit_of(figure[1]) or unit_of(figure[0].rstrip(" |"))} or not (asked[1] or is_whole):
+    own = unit_of(figure[1]) or unit_of(figure[0].rstrip(" |"))
+    if (own and units - {own}) or not (asked[1] or is_whole):
         return ""  # it has to be converted first, or rounded to tens or more
     places = 0 if asked[2] else int(asked[1]) if asked[1].isdigit() else NUMBER_WORDS.index(asked[1].lower())
     return str(Decimal(figure[2]).quantize(Decimal(10) ** -places, ROUND_HALF_UP))
@@ -144,5 +145,6 @@ def valid_answers(question: Question, run: Run) -> str:
         return A_NAME
     starts = {"No)", "No,", "Yes)", "Yes,", "No term has"}  # the last is a search's note, which the model would copy
     if first := re.match(r"1 row:\n([^:\n]{4,}): ([^|\n]+)", output):  # the model would copy the heading with the cell
-        return f'"FINAL(" {any_of([other_than({*starts, first[1][:5]}), exactly(first[2].strip() + ")")])}'
+        other = other_than({*starts, first[1][:5]}, "[^|]*")  # and the next cell after it
+        return f'"FINAL(" {any_of([other, exactly(first[2].strip() + ")")])}'
     return f'"FINAL(" {other_than(starts)}'
