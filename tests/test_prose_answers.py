@@ -135,7 +135,7 @@ THREE = ["Chapter 1. Rain", "Chapter 2. Flood", "Chapter 3. Wheel"]
         (book("Chapter 1", "Chapter 2", "Chapter Illustrations", "chapter 7 of her life"), 2),
         (book("I", "II.", "III. THE WHEEL", "I said so."), 3),
         (book("Chapter 7", "Chapter 11"), None),
-        pytest.param(book(*THREE, gap=FILLER * (600_000 // len(FILLER))), 3, id="too long for the answer finder"),
+        pytest.param(book(*THREE, gap=FILLER * (3_400_000 // len(FILLER))), 3, id="too long for the answer finder"),
     ],
 )
 def test_chapters_are_counted_by_their_headings(text, count):
@@ -163,3 +163,12 @@ def test_a_count_of_chapters_is_a_supported_answer():
     query = "How many chapters are there?"
     run = RLM(scripted(cell(f'print(search("{query}"))'), "FINAL(3)")).run(query, book(*THREE))
     assert "Likeliest answer: 3" in run.iterations[0].code_blocks[0].result.stdout and run.supported
+
+
+def test_a_question_on_prose_too_long_to_embed_whole_still_gets_an_answer(finder, monkeypatch):
+    finder({"Reed": 5})
+    embedded = []
+    monkeypatch.setattr(meaning, "scorer", lambda query, texts: embedded.extend(texts) or [0.5] * len(texts))
+    text = FILLER * (1_600_000 // len(FILLER)) + "In the end old Reed mended the wheel, and he was well paid for it.\n"
+    assert offered("Who mended the wheel?", text) == "Likeliest answer: Reed"
+    assert len(embedded) < 1000

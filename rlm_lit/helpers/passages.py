@@ -58,7 +58,7 @@ def _word_shares(
 
 # %% ../../nbs/api/helpers/passages.ipynb #c5da467a
 _QUESTION = r"(?i)\b(who|whom|whose|what|which|where|when|how)\b(\W+\w+){3}|\w \w.*\?$"
-_LINE, _MOST_EMBEDDED = r"\S.{0,500}", 1_500_000
+_LINE, _MOST_EMBEDDED, _LONGEST_PROSE = r"\S.{0,500}", 1_500_000, 10_000_000
 _END = r"(?<!Mr|Dr|St)(?<!Mrs)[.!?;](?=\s)|(?=\n\s*\n)|\Z"  # of a sentence
 _PASSAGE = rf"(?s)\S(?:(?!\n\s*\n).){{60,280}}(?:{_END})|\S.{{0,280}}(?=\s|\Z)"
 
@@ -74,8 +74,12 @@ def _is_prose(start: str) -> bool:
 
 
 def suits_answer_finder(start: str, length: int) -> bool:
-    "Is a text with this `start` and `length` prose, and short enough to be searched whole?"
-    return length <= _MOST_EMBEDDED and _is_prose(start)
+    "Is a text with this `start` and `length` prose, and short enough to be cut into passages?"
+    return length <= _LONGEST_PROSE and _is_prose(start)
+
+
+def _is_for_the_finder(text: str, phrase: str) -> bool:
+    return bool(re.search(_QUESTION, phrase)) and suits_answer_finder(text, len(text))
 
 
 def _distinct_lines(text: str, phrase: str) -> list[tuple[int, int]]:
@@ -96,10 +100,21 @@ def _passages(text: str, phrase: str, by_line: bool) -> tuple[str, list[tuple[in
     "What kind of text this is, and the passages of it that are to be embedded."
     if len(text) <= LONGEST_LOG and not by_line and is_program_log(text):
         return "log", _distinct_lines(text, phrase)
+    if not by_line and _is_for_the_finder(text, phrase):
+        return "prose", [match.span() for match in re.finditer(_PASSAGE, text)]
     if len(text) > _MOST_EMBEDDED or not _has_few_digits(text[:20_000]):
         return "other", [(max(start - 100, 0), end + 100) for start, end in _by_words(text, phrase)]
     matches = islice(re.finditer(_LINE if by_line else _PASSAGE, text), 10_000)
     return "other" if by_line else "prose", [match.span() for match in matches]
+
+
+def _similarities_of_the_best(phrase: str, texts: list[str], shares: list[float]) -> list[float] | None:
+    "Only the 600 `texts` with the greatest `shares` are embedded. The others count as their lower quartile."
+    best = sorted(range(len(texts)), key=lambda at: -shares[at])[:600]
+    if not (scores := meaning.scores_of(phrase, [texts[at] for at in best])):
+        return scores
+    known, low = dict(zip(best, scores, strict=True)), sorted(scores)[len(scores) // 4]
+    return [known.get(at, low) for at in range(len(texts))]
 
 
 def _by_meaning(text: str, phrase: str, by_line: bool) -> list[Span] | None:
@@ -108,13 +123,17 @@ def _by_meaning(text: str, phrase: str, by_line: bool) -> list[Span] | None:
     texts = [" ".join(text[start:end].split()) for start, end in passages]
     if kind == "log":  # times and ids would drown the few words
         texts = [re.sub(r"^(?:\S+ ){0,3}\S*\d:\d\d:\d\d\S* (?:\S*\d\S* )*", "", line) for line in texts]
-    if (scores := meaning.scores_of(phrase, texts)) is None:
-        return None
     words = [*dict.fromkeys(words_of(phrase.lower()))][:12]
     places = dict(zip(words, word_spans(text, words), strict=True))
     shares = _word_shares([*places.values()], passages, (0, 1) if kind == "prose" else (0,))
+    if kind == "prose" and (len(text) > _MOST_EMBEDDED or len(texts) > meaning.MOST_TEXTS):
+        scores = _similarities_of_the_best(phrase, texts, _word_shares([*places.values()], passages, (0, 1, 3, 10)))
+    else:
+        scores = meaning.scores_of(phrase, texts)
+    if scores is None:
+        return None
     near = [at for at, score in enumerate(scores) if score >= (0.1 if kind == "log" else 0.3) or shares[at]]
-    if near and kind == "prose" and suits_answer_finder(text, len(text)) and re.search(_QUESTION, phrase):
+    if near and kind == "prose" and _is_for_the_finder(text, phrase):
         prospects = passage_scores(text, phrase, passages, places, scores)
         if answers := around_answers(text, phrase, passages, prospects):
             return answers[:10]
