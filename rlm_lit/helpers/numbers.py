@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['NO_AND_YES', 'LABEL_NUMBER', 'SCALES', 'NUMBER_WORDS', 'number_in', 'as_numbers', 'holds_dates', 'sortable',
-           'holds_codes', 'is_blank']
+           'holds_codes', 'is_blank', 'plain_label']
 
 # %% ../../nbs/api/helpers/numbers.ipynb #b34ac9e2
 import math
@@ -85,3 +85,8 @@ _ONES = "one two three four five six seven eight nine".split()  # noqa: SIM905
 _TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()  # noqa: SIM905
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
 NUMBER_WORDS = ["zero", *_ONES, *_TEENS, *(f"{tens}-{ones}".strip("-") for tens in _TENS for ones in ["", *_ONES])]
+
+# %% ../../nbs/api/helpers/numbers.ipynb #ca57936c
+def plain_label(text: str) -> str:
+    "`text` in small letters, without the number that a survey puts before it."
+    return re.sub(LABEL_NUMBER, "", text).lower()

@@ -20,7 +20,7 @@ from rlm_lit.helpers.mentions import (
     stems_of,
     words_of,
 )
-from ..helpers.numbers import LABEL_NUMBER
+from ..helpers.numbers import plain_label
 
 # %% ../../nbs/api/material/names_meant.ipynb #7ddf5248
 _ROWS = r"(?i)\bhow many (?:[\w-]+ )?(\w+) (?:have|has|had|(?:come )?with)\b"
@@ -99,10 +99,6 @@ def _suits_heading(word: str, name: str, value: str, query: str) -> bool:
     return word.startswith(value.lower()) or value.lower() in SEXES or bool(meaning.nearest(word, [heading], 0.3))
 
 
-def _label(value: str) -> str:
-    return re.sub(LABEL_NUMBER, "", value).lower()
-
-
 def _free_words(query: str, taken: Iterable[str]) -> list[str]:
     "The words of `query` that could stand for a value, and are in none of the `taken` names."
     spent, cues = {*stems_of(" ".join(taken))}, f"{SUPERLATIVE}|average|{_OF_PRICE}"
@@ -118,9 +114,10 @@ def values_meant(
         (name, value)
         for name, values in categories.items()
         for value in values
-        if (word := _label(value)).isalpha() and word[2:] and word not in STOP_WORDS and not {*stems_of(word)} <= spent
+        if (label := plain_label(value)).isalpha() and label[2:] and label not in STOP_WORDS
+        if not {*stems_of(label)} <= spent
     ]
-    texts = [_label(value) for _, value in pairs]
+    texts = [plain_label(value) for _, value in pairs]
     found = []
     for word in _free_words(query, taken)[:8]:
         word = next((sex for sex, said in SEXES.items() if re.fullmatch(said, word) and sex in texts), word)
@@ -129,7 +126,7 @@ def values_meant(
             rival = max((score for score, pair in ranked[1:] if pair[0] == name), default=0)
             # "Person" is near both sexes, and a verb is near many a value that it does not ask for.
             is_clear = best >= 0.7 or (best >= 0.56 and best - rival > 0.08 and not word.endswith("ed"))
-            if is_clear and (not are_columns or _suits_heading(word, name, _label(value), query)):
+            if is_clear and (not are_columns or _suits_heading(word, name, plain_label(value), query)):
                 found.append((name, value))
     return found
 

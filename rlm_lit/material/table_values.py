@@ -277,8 +277,9 @@ def _places(table: Any, query: str) -> Iterator[Value]:
 def _shortened(table: Any, query: str) -> Iterator[Value]:
     "Any other name that a column gives as a code, as EAS is for Eastwick."
     names = re.findall(r"(?<=[\w,] )[A-Z][a-z]{3,}(?: [A-Z][a-z]+)?", query)
-    for (name, cells), words in product(_coded(table) if names else (), names):
-        places, initials = place_codes(cells), "".join(re.findall("[A-Z]", words))
+    columns = [(name, cells, place_codes(cells)) for name, cells in _coded(table)] if names else []
+    for (name, cells, places), words in product(columns, names):
+        initials = "".join(re.findall("[A-Z]", words))
         taken = {*places.values()} if words.lower() in places else set()  # NE is Nebraska, even where no row has NV
         codes = [code for code in cells if code.isupper() and code.lower() not in taken]
         found = [code for code in codes if words.upper().startswith(code) or code == initials]

@@ -13,7 +13,16 @@ from typing import Any
 
 from ..helpers.dates import with_date_parts
 from ..helpers.mentions import has_stop_word, heading_stems, stems_of
-from ..helpers.numbers import LABEL_NUMBER, NO_AND_YES, as_numbers, holds_codes, holds_dates, is_blank, sortable
+from rlm_lit.helpers.numbers import (
+    LABEL_NUMBER,
+    NO_AND_YES,
+    as_numbers,
+    holds_codes,
+    holds_dates,
+    is_blank,
+    plain_label,
+    sortable,
+)
 from ..helpers.units import unit_of
 from ..material.links import Links
 from ..material.names_meant import fields_named
@@ -97,7 +106,7 @@ class Columns:
         "The columns that say yes or no, in words or by 0 and 1, each with its no and its yes."
         in_words = {}
         for name, texts in self.texts.items():  # a survey also has answers such as "refused", perhaps more often
-            own = {re.sub(LABEL_NUMBER, "", text).lower(): text for text in texts.value_counts().index[:4]}
+            own = {plain_label(text): text for text in texts.value_counts().index[:4]}
             if pair := next((pair for pair in NO_AND_YES if {*pair} <= own.keys()), None):
                 in_words[name] = [own[word] for word in pair]
         return {**in_words, **{name: [0, 1] for name in self.flags}}
